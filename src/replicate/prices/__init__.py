@@ -1,0 +1,1 @@
+"""Price tables: from a file, a pinned download, the sample, Yahoo or a placebo."""
