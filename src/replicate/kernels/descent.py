@@ -1,0 +1,139 @@
+"""Three ways to train a network on the gradient over all its rows.
+
+Each changes ``weights`` in place, writes the loss before training and after each epoch into
+``curve``, and returns how many epochs it ran. ``room`` is ``ROOM`` vectors of zeros, each as long
+as the weights.
+"""
+
+import math
+
+from replicate.kernels.backprop import Data, Network, loss_and_gradient
+from replicate.kernels.compiled import OutMatrix, OutVector, Vector, inlined, kernel
+
+ROOM = 5
+
+
+@inlined
+def _step(
+    weights: OutVector, last_step: OutVector, gradient: Vector, rate: float, momentum: float
+) -> None:
+    for i in range(len(weights)):
+        last_step[i] = momentum * last_step[i] - (1 - momentum) * rate * gradient[i]
+        weights[i] += last_step[i]
+
+
+@inlined
+def _copy(source: Vector, target: OutVector) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inlined
+def _finished(loss: float, goal: float) -> bool:
+    return loss <= goal or not math.isfinite(loss)
+
+
+@kernel
+def train_batch(
+    network: Network,
+    data: Data,
+    weights: OutVector,
+    curve: OutVector,
+    room: OutMatrix,
+    goal: float,
+    rate: float,
+    momentum: float,
+) -> int:
+    """Gradient descent at a fixed rate."""
+    gradient, last_step = room[0], room[1]
+    curve[0] = loss_and_gradient(network, data, weights, gradient)
+    for epoch in range(len(curve) - 1):
+        if _finished(curve[epoch], goal):
+            return epoch
+        _step(weights, last_step, gradient, rate, momentum)
+        curve[epoch + 1] = loss_and_gradient(network, data, weights, gradient)
+    return len(curve) - 1
+
+
+@kernel
+def train_adaptive(
+    network: Network,
+    data: Data,
+    weights: OutVector,
+    curve: OutVector,
+    room: OutMatrix,
+    goal: float,
+    rate: float,
+    momentum: float,
+) -> int:
+    """MATLAB's ``traingda``, or ``traingdx`` with momentum."""
+    gradient, last_step, trial, trial_gradient = room[0], room[1], room[2], room[3]
+    loss = curve[0] = loss_and_gradient(network, data, weights, gradient)
+    carried = 0.0  # the first step, and one after a dropped step, have no last step to follow
+    for epoch in range(len(curve) - 1):
+        if _finished(loss, goal):
+            return epoch
+        _copy(weights, trial)
+        _step(trial, last_step, gradient, rate, carried)
+        trial_loss = loss_and_gradient(network, data, trial, trial_gradient)
+        if trial_loss <= 1.04 * loss:
+            if trial_loss < loss:
+                rate *= 1.05
+            _copy(trial, weights)
+            _copy(trial_gradient, gradient)
+            loss, carried = trial_loss, momentum
+        else:
+            rate *= 0.7
+            carried = 0.0
+        curve[epoch + 1] = loss
+    return len(curve) - 1
+
+
+@kernel
+def train_layerwise(
+    network: Network,
+    data: Data,
+    weights: OutVector,
+    curve: OutVector,
+    room: OutMatrix,
+    goal: float,
+    rates: OutVector,
+    momentum: float,
+    inner_steps: int,
+    keep_inner_steps: bool,
+    rise: float,
+    fall: float,
+) -> tuple[int, int]:
+    """One layer at a time from the back, each at its own rate. Also counts the changes of rate."""
+    gradient = room[0]
+    loss = curve[0] = loss_and_gradient(network, data, weights, gradient)
+    n_changes = 0
+    for epoch in range(len(curve) - 1):
+        if _finished(loss, goal):
+            return epoch, n_changes
+        for layer in range(len(rates) - 1, -1, -1):
+            part = slice(network.first_weight[layer], network.first_weight[layer + 1])
+            own, slope, last_step = weights[part], gradient[part], room[1][part]
+            old_own, old_slope, old_step = room[2][part], room[3][part], room[4][part]
+            _copy(own, old_own)
+            _copy(slope, old_slope)
+            _copy(last_step, old_step)
+
+            before = loss
+            for _ in range(inner_steps):
+                _step(own, last_step, slope, rates[layer], momentum)
+                loss = loss_and_gradient(network, data, weights, gradient)
+            if not loss <= rise * before:
+                rates[layer] *= 0.98
+                n_changes += 1
+            elif loss < fall * before:
+                rates[layer] *= 1.02
+                n_changes += 1
+
+            if not keep_inner_steps:
+                _copy(old_own, own)
+                _copy(old_step, last_step)
+                _step(own, last_step, old_slope, rates[layer], momentum)
+                loss = loss_and_gradient(network, data, weights, gradient)
+        curve[epoch + 1] = loss
+    return len(curve) - 1, n_changes
