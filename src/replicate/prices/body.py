@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replicate.errors import ReplicateError
-from replicate.prices.cells import Row, quoted
+from replicate.prices.cells import Row, listed, quoted
 from replicate.prices.dates import are_dates
 from replicate.prices.layout import ONE_SERIES, Layout
 from replicate.prices.table import LeftOut, rows_left_out
@@ -71,5 +71,4 @@ def _refuse_undated_bars(
 def _refuse_several_tickers(cells: list[str]) -> None:
     tickers = sorted({cell.strip().upper() for cell in set(cells)} - {""})
     if len(tickers) > 1:
-        listed = ", ".join(map(quoted, tickers[:3])) + (", ..." if len(tickers) > 3 else "")
-        raise ReplicateError(f"holds {len(tickers):,} tickers ({listed}); {ONE_SERIES}")
+        raise ReplicateError(f"holds {len(tickers):,} tickers ({listed(tickers, 3)}); {ONE_SERIES}")

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,11 @@ def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
 
 
+def listed(cells: Sequence[str], most: int = 12) -> str:
+    """The first few cells, for a message."""
+    return ", ".join(map(quoted, cells[:most])) + (", ..." if len(cells) > most else "")
+
+
 def as_lines(cells: list[str]) -> str:
     """A column as one string, a cell a line, which string methods treat far faster than a loop."""
     text = "\n".join(cells)
@@ -72,8 +78,9 @@ def _check_rows(count: int) -> None:
 
 def _text_table(content: bytes, encoding: str | None) -> Sheet:
     _check_rows(max(content.count(b"\n"), content.count(b"\r")))
+    # One step judges the top of the file, where the words are.
     decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=[encoding] if encoding else ENCODINGS
+        content, steps=1, threshold=1.0, cp_isolation=[encoding] if encoding else ENCODINGS
     ).best()
     if decoded is None:
         raise ReplicateError(

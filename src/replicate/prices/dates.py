@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from itertools import compress
-from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,10 +16,10 @@ from numpy.typing import NDArray
 from replicate.errors import ReplicateError
 from replicate.prices.cells import as_lines, quoted
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
 Integers = NDArray[np.int64]
 Stamps = NDArray[np.datetime64]
 
+ORDERS = ["dmy", "mdy", "ymd"]
 ORDER_OPTION = "--date-order dmy|mdy|ymd (date_order= in Python)"
 FIRST_YEAR, LAST_YEAR = 1700, 2200
 MONTH_NAMES = [
@@ -70,12 +69,12 @@ def are_dates(cells: list[str]) -> NDArray[np.bool_]:
     return np.array([_match_date(shape) is not None for shape in shapes])[codes]
 
 
-def parse_dates(cells: list[str], rows: Integers, order: DateOrder | None = None) -> Stamps:
+def parse_dates(cells: list[str], rows: Integers, order: str | None = None) -> Stamps:
     """The moments that cells which pass `is_date` stand for, as the local clock showed them."""
-    if order is not None and order not in get_args(DateOrder):
+    if order is not None and order not in ORDERS:
         raise ReplicateError(f"{order!r} is not a date order; use {ORDER_OPTION}")
-    orders = [order] if order else get_args(DateOrder)
-    readings = {each: np.full(len(cells), _NO_DATE) for each in orders}
+    orders = [order] if order else ORDERS
+    readings: dict[str, Stamps] = {each: np.full(len(cells), _NO_DATE) for each in orders}
     for shape, members, digits in _groups(cells):
         match = _match_date(shape)
         assert match is not None
@@ -196,7 +195,7 @@ def _calendar_days(year: Integers, month: Integers, day: Integers) -> Stamps:
     return np.where(possible, days, np.datetime64("NaT", "D")).astype("M8[ns]")
 
 
-def _only_reading(readings: dict[DateOrder, Stamps], cells: list[str], rows: Integers) -> Stamps:
+def _only_reading(readings: dict[str, Stamps], cells: list[str], rows: Integers) -> Stamps:
     impossible = {order: np.isnat(stamps) for order, stamps in readings.items()}
     possible = {order: readings[order] for order in readings if not impossible[order].any()}
     if not possible:

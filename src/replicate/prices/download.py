@@ -1,23 +1,24 @@
 """Find a pinned file on this machine, or download it, and check it either way."""
 
+import hashlib
+import io
 import os
-import shutil
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from urllib.parse import quote
 
-import pooch
-import requests
-
 from replicate.errors import ReplicateError
 from replicate.places import cache_root
-from replicate.prices.atomic import replacing
+from replicate.prices.atomic import write_whole
 from replicate.prices.pins import Pin, pins
 
 BASE_URL = "https://raw.githubusercontent.com"
-# A download is given up after this long without a byte, so that a build with no network moves on.
-PATIENCE_SECONDS = 4.0
+# The wait for a reply to begin is short, so that a build with no network soon moves on.
+ANSWER_SECONDS = 4.0
+STALL_SECONDS = 10.0
 # A host that did not answer is not asked again for this long: each file would wait in its turn.
 RESPITE_SECONDS = 10.0
 
@@ -34,7 +35,7 @@ def download_folder() -> Path:
 
 
 def locate(pin: Pin) -> Path:
-    """The checked file: in ``REPLICATE_DATA``, else in the cache, else downloaded into the cache."""
+    """The checked file: in ``REPLICATE_DATA``, else in the cache, else newly downloaded."""
     return _on_this_machine(pin) or _download(pin, download_folder() / pin.relative_path)
 
 
@@ -79,8 +80,7 @@ def _place(pin: Pin, target: Path) -> None:
     if target.is_file():
         _checked(pin, target)
     elif source := _on_this_machine(pin):
-        with replacing(target) as partial:
-            shutil.copyfile(source, partial)
+        write_whole(target, source.read_bytes())
     else:
         _download(pin, target)
 
@@ -94,8 +94,12 @@ def _on_this_machine(pin: Pin) -> Path | None:
     return None
 
 
+def _matches(pin: Pin, content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == pin.sha256
+
+
 def _checked(pin: Pin, path: Path) -> Path:
-    if pooch.file_hash(str(path)) != pin.sha256:
+    if not _matches(pin, path.read_bytes()):
         raise ReplicateError(f"{path} does not match its checksum; delete it and fetch it again")
     return path
 
@@ -104,19 +108,46 @@ def _download(pin: Pin, target: Path) -> Path:
     if time.monotonic() < _unanswered.get(BASE_URL, 0):
         raise _unavailable(pin, "no connection")
     url = f"{BASE_URL}/{pin.repo}/{pin.commit}/{quote(pin.path)}"
-    # The downloader alone: pooch.retrieve logs, and fetches again where a checksum is wrong.
-    downloader = pooch.HTTPDownloader(timeout=PATIENCE_SECONDS, chunk_size=16_384)
-    with replacing(target) as partial:
-        try:
-            downloader(url, str(partial), None)
-        except requests.HTTPError as error:
-            raise _unavailable(pin, f"HTTP {error.response.status_code}") from None
-        except requests.RequestException:
-            _unanswered[BASE_URL] = time.monotonic() + RESPITE_SECONDS
-            raise _unavailable(pin, "no connection") from None
-        if pooch.file_hash(str(partial)) != pin.sha256:
-            raise ReplicateError(f"{url} does not match its checksum, and was not kept")
+    try:
+        content = _get(url)
+    except OSError as error:
+        if (response := getattr(error, "response", None)) is not None:
+            raise _unavailable(pin, f"HTTP {response.status_code}") from None
+        _unanswered[BASE_URL] = time.monotonic() + RESPITE_SECONDS
+        raise _unavailable(pin, "no connection") from None
+    if not _matches(pin, content):
+        raise ReplicateError(f"{url} does not match its checksum, and was not kept")
+    write_whole(target, content)
     return target
+
+
+def _get(url: str) -> bytes:
+    """Download on a thread that can be left behind.
+
+    A socket's timeout covers neither the name look-up nor the sum over a host's many addresses.
+    """
+    import pooch  # Slow to import, and most runs find every file on the machine.
+
+    answered = threading.Event()
+    outcome: Future[bytes] = Future()
+    # The downloader alone: pooch.retrieve logs, and fetches again where a checksum is wrong.
+    downloader = pooch.HTTPDownloader(
+        timeout=STALL_SECONDS, hooks={"response": lambda *_, **__: answered.set()}
+    )
+
+    def download() -> None:
+        content = io.BytesIO()
+        try:
+            downloader(url, content, None)
+            outcome.set_result(content.getvalue())
+        except Exception as error:
+            outcome.set_exception(error)
+        answered.set()
+
+    threading.Thread(target=download, daemon=True).start()
+    if not answered.wait(ANSWER_SECONDS):
+        raise TimeoutError(url)
+    return outcome.result()
 
 
 def _unavailable(pin: Pin, reason: str) -> DataUnavailable:

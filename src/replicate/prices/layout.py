@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from replicate.errors import ReplicateError
-from replicate.prices.cells import Row, quoted
+from replicate.prices.cells import Row, listed, quoted
 from replicate.prices.dates import is_date
 from replicate.prices.names import match_names
 
@@ -47,15 +47,11 @@ def find_layout(rows: list[Row]) -> Layout:
             break
     if not closest:
         raise ReplicateError(f"has no table of dates and prices in its first {SEARCHED_ROWS} rows")
-    raise ReplicateError(f"has no close among its columns ({_listed(closest)}); name one 'close'")
+    raise ReplicateError(f"has no close among its columns ({listed(closest)}); name one 'close'")
 
 
 def _filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
-
-
-def _listed(header: Row) -> str:
-    return ", ".join(map(quoted, header[:12])) + (", ..." if len(header) > 12 else "")
 
 
 def _is_bar(row: Row) -> bool:
@@ -91,7 +87,7 @@ def _named_layout(header: Row, start: int, names: dict[str, list[int]], below: l
             positions["date"] = 0  # A saved index, whose heading is blank or means something else.
         else:
             raise ReplicateError(
-                f"has no date among its columns ({_listed(header)}); name one 'date'"
+                f"has no date among its columns ({listed(header)}); name one 'date'"
             )
     return Layout(header, start, positions)
 

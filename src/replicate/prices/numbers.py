@@ -1,15 +1,13 @@
 """Numbers as files spell them: 1,234.5 and 1 234,5, $12, 1.2M and 3.4万."""
 
 import re
-from typing import Literal, get_args
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replicate.errors import ReplicateError
 from replicate.prices.cells import as_lines, quoted
-
-DecimalMark = Literal[".", ","]
 
 DECIMAL_OPTION = "--decimal . or --decimal , (decimal= in Python)"
 MULTIPLES = {
@@ -39,7 +37,7 @@ _PROOFS = {".": _proof_of(".", ","), ",": _proof_of(",", ".")}
 def parse_numbers(
     columns: dict[str, list[str]],
     rows: NDArray[np.int64],
-    decimal: DecimalMark | None = None,
+    decimal: str | None = None,
     comma_separated: bool = False,
 ) -> dict[str, NDArray[np.float64]]:
     """Each column as floats, with NaN for a cell that is blank or says that it is missing.
@@ -47,7 +45,7 @@ def parse_numbers(
     A column's own cells settle its decimal mark. If none does, as with 1.234 throughout, the other
     columns do.
     """
-    if decimal is not None and decimal not in get_args(DecimalMark):
+    if decimal not in (None, ".", ","):
         raise ReplicateError(f"{decimal!r} is not a decimal mark; use {DECIMAL_OPTION}")
     texts = {name: _bare(cells) for name, cells in columns.items()}
     proofs = {name: _proofs(text) for name, text in texts.items()}
@@ -79,11 +77,12 @@ def parse_numbers(
     return numbers
 
 
-class _Column:
+class _Column(NamedTuple):
     """The cells as written, for messages."""
 
-    def __init__(self, name: str, cells: list[str], rows: NDArray[np.int64]) -> None:
-        self.name, self.cells, self.rows = name, cells, rows
+    name: str
+    cells: list[str]
+    rows: NDArray[np.int64]
 
     def cite(self, index: int) -> str:
         return f"row {self.rows[index]}: the {self.name} {quoted(self.cells[index])}"

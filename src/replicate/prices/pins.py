@@ -29,7 +29,6 @@ class Pin(BaseModel):
     licence: str
     vendor: str
     quirks: str
-    encoding: str | None = None
     volume_factor: float = 1
     amount_factor: float = 1
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from replicate.errors import ReplicateError
 from replicate.prices.body import find_body
-from replicate.prices.cells import Sheet, quoted, read_sheets
-from replicate.prices.dates import DateOrder, parse_dates, parse_times
+from replicate.prices.cells import Sheet, listed, read_sheets
+from replicate.prices.dates import parse_dates, parse_times
 from replicate.prices.layout import ONE_SERIES, Layout, find_layout
-from replicate.prices.numbers import DecimalMark, parse_numbers
+from replicate.prices.numbers import parse_numbers
 from replicate.prices.table import LeftOut, price_table
 
 
@@ -36,8 +36,8 @@ class Reading(NamedTuple):
 def read_prices(
     path: str | PathLike[str],
     *,
-    date_order: DateOrder | None = None,
-    decimal: DecimalMark | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
     r"""Read one series of prices from a text file or a spreadsheet.
@@ -87,8 +87,8 @@ def read_prices(
 def inspect_prices(
     path: str | PathLike[str],
     *,
-    date_order: DateOrder | None = None,
-    decimal: DecimalMark | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
     encoding: str | None = None,
 ) -> Reading:
     """Read a file as `read_prices` does, and say which column became which and what was left out.
@@ -115,7 +115,7 @@ def _price_sheet(sheets: list[Sheet]) -> tuple[Sheet, Layout]:
     # Beside a sheet with a header, one without is a cover or a page of notes.
     found = [(sheet, layout) for sheet, layout in found if layout.header] or found
     if len(found) > 1:
-        names = ", ".join(quoted(sheet.name) for sheet, _ in found[:5])
+        names = listed([sheet.name for sheet, _ in found], 5)
         raise ReplicateError(f"has prices on {len(found)} sheets ({names}); {ONE_SERIES}")
     if not found:
         raise failures[0] if failures else ReplicateError("is empty")
@@ -123,7 +123,7 @@ def _price_sheet(sheets: list[Sheet]) -> tuple[Sheet, Layout]:
 
 
 def _read_sheet(
-    sheet: Sheet, layout: Layout, date_order: DateOrder | None, decimal: DecimalMark | None
+    sheet: Sheet, layout: Layout, date_order: str | None, decimal: str | None
 ) -> Reading:
     cells, rows, notes = find_body(sheet.rows, layout)
     dates = parse_dates(cells.pop("date"), rows, date_order)

@@ -72,7 +72,7 @@ def load_later_years(name: str) -> Loaded | None:
 
 def read_pin(pin: Pin) -> pd.DataFrame:
     """One pinned file, with volume and amount in the units of its series' first-choice file."""
-    prices = read_prices(locate(pin), encoding=pin.encoding)
+    prices = read_prices(locate(pin))
     for column, factor in (("volume", pin.volume_factor), ("amount", pin.amount_factor)):
         if factor != 1:
             prices[column] *= factor

@@ -27,10 +27,9 @@ def rows_left_out(reason: str, rows: ArrayLike) -> list[LeftOut]:
     return [LeftOut(reason, numbers)] if numbers else []
 
 
-def spell_dates(dates: pd.DatetimeIndex) -> list[str]:
-    """The dates, with the time of day only if one of them has any."""
-    daily = (dates == dates.normalize()).all()
-    return list(dates.strftime("%Y-%m-%d" if daily else "%Y-%m-%d %H:%M:%S"))
+def date_format(dates: pd.DatetimeIndex) -> str:
+    """How to print a series' dates: with the time of day only if one of them has any."""
+    return "%Y-%m-%d" if (dates == dates.normalize()).all() else "%Y-%m-%d %H:%M:%S"
 
 
 def price_table(
@@ -114,7 +113,7 @@ def _repeated(dates: pd.DatetimeIndex, close: NDArray[np.float64]) -> NDArray[np
     repeated = dates.duplicated()
     conflicts = dates[repeated & (close != np.roll(close, 1))].unique()
     if len(conflicts):
-        listed = ", ".join(spell_dates(conflicts[:10]))
+        listed = ", ".join(conflicts[:10].strftime(date_format(dates)))
         more = f" and {len(conflicts) - 10:,} more dates" if len(conflicts) > 10 else ""
         raise ReplicateError(
             f"gives different closes for {listed}{more}; keep one series, and one row for each date"
