@@ -21,7 +21,7 @@ from replicate.kernels.compiled import (
     inlined,
     kernel,
 )
-from replicate.kernels.elementary import apply, through_slope
+from replicate.kernels.elementary import activate, through_slope
 from replicate.kernels.lanes import (
     BLOCK,
     LANES,
@@ -90,15 +90,13 @@ def _forward(network: Network, weights: Vector, block: Vector) -> None:
     for layer in range(len(network.functions)):
         inputs = network.values[network.first_unit[layer - 1] :] if layer else block
         n_inputs = network.n_inputs[layer]
-        values = network.values[network.first_unit[layer] : network.first_unit[layer + 1]]
         at = network.first_weight[layer]
-        for unit in range(0, len(values), BLOCK):
+        for unit in range(network.first_unit[layer], network.first_unit[layer + 1], BLOCK):
             weighted = spread_block(item(weights, at + n_inputs))
             for i in range(n_inputs):
                 weighted = fma(item(weights, at + i), load_block(inputs, i * BLOCK), weighted)
-            store(values, unit, weighted)
+            store(network.values, unit, activate(network.functions[layer], weighted))
             at += n_inputs + 1
-        apply(network.functions[layer], values)
 
 
 @inlined

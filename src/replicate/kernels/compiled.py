@@ -39,7 +39,8 @@ _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Mark a helper that only compiled code calls. It is merged into each caller."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 class kernel:
@@ -58,11 +59,12 @@ class kernel:
         signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
         # Numba reads this setting only here, so the user's own functions keep their folder.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        config: Any = numba.config
+        theirs, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
         try:
             dispatcher.enable_caching()
         finally:
-            numba.config.CACHE_DIR = theirs
+            config.CACHE_DIR = theirs
         dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher

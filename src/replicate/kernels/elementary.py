@@ -67,18 +67,22 @@ def logistic(x: Lanes) -> Lanes:
     return (even - odd) / fma(scale, even + odd, even - odd)
 
 
+@inlined
+def activate(function: int, x: Lanes) -> Lanes:
+    """``LINEAR``, ``TANH`` or ``LOGISTIC`` of ``x``."""
+    if function == TANH:
+        return tanh(x)
+    if function == LOGISTIC:
+        return logistic(x)
+    return x
+
+
 @kernel
 def apply(function: int, values: OutVector) -> None:
     """Replace the values, whole lanes of them, by ``function`` of each."""
-    if function == TANH:
-        for i in range(0, len(values), LANES):
-            store(values, i, tanh(load(values, i)))
-    elif function == LOGISTIC:
-        for i in range(0, len(values), LANES):
-            store(values, i, logistic(load(values, i)))
-    elif function == EXP:
-        for i in range(0, len(values), LANES):
-            store(values, i, exp(load(values, i)))
+    for i in range(0, len(values), LANES):
+        x = load(values, i)
+        store(values, i, exp(x) if function == EXP else activate(function, x))
 
 
 @inlined

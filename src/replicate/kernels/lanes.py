@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from replicate.kernels.compiled import Floats
 
@@ -25,6 +25,7 @@ LANES = 8  # one AVX-512 register, or one cache line
 BLOCK = 64  # enough independent lanes to keep the multipliers busy
 
 Lanes = Any  # in annotations: lanes exist only in compiled code
+intrinsic: Any = extending.intrinsic  # callers do not pass the first parameter of each
 _DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 
 
@@ -208,7 +209,7 @@ def _lanewise(function: Any, arity: int, instruction: Callable[..., Any]) -> Non
         lanes = kinds.pop() if len(kinds) == 1 else None
         return lanes if isinstance(lanes, _LanesType) else None
 
-    typers = {
+    typers: dict[int, Any] = {
         1: lambda a: result(a),
         2: lambda a, b: result(a, b),
         3: lambda a, b, c: result(a, b, c),

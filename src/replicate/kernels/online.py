@@ -28,13 +28,13 @@ def train_online(
 ) -> int:
     """As the trainers in ``descent``. ``inputs`` and ``targets`` are ``data`` as plain rows."""
     sizes = np.append(network.n_inputs, targets.shape[1])
-    shape = (len(sizes) - 1, max(sizes[:-1]) + 1, padded(max(sizes[1:])))
+    shape = (len(sizes) - 1, max(sizes[:-1]) + 1, padded(int(max(sizes[1:]))))
     cells = np.arange(math.prod(shape)).reshape(shape)
     places = np.concatenate(
         [cells[layer, : n + 1, :m].T.ravel() for layer, (n, m) in enumerate(pairwise(sizes))]
     )
     table, last_steps = aligned_zeros(*shape), aligned_zeros(*shape)
-    values, deltas = aligned_zeros(2, len(sizes), padded(max(sizes) + 1))
+    values, deltas = aligned_zeros(2, len(sizes), padded(int(max(sizes)) + 1))
     table.put(places, weights)
 
     losses(network, data, weights[None], curve[:1])

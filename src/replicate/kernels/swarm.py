@@ -40,14 +40,18 @@ def make_swarm(
     integer: bool,
     particles: int,
     generations: int,
-    *pulls: float,
+    inertia: float,
+    cognitive: float,
+    social: float,
 ) -> Swarm:
-    """A swarm at its first positions. ``pulls`` are the inertia, cognitive and social weights."""
+    """A swarm at its first positions."""
     size = particles * len(lower)
     swarm = Swarm(
         key,
         integer,
-        *pulls,
+        inertia,
+        cognitive,
+        social,
         lower=np.tile(lower, particles),
         upper=np.tile(upper, particles),
         velocity=np.empty(size),

@@ -51,7 +51,7 @@ def prediction_data(model: Any, X: Any, learned: str) -> Floats:
 
 def finite_vector(name: str, values: ArrayLike, length: int | None = None) -> Floats:
     """``values`` as a contiguous, non-empty vector of finite floats."""
-    vector = np.require(values, np.float64, "CAE")
+    vector = np.require(values, np.float64, ["C", "A", "E"])
     if vector.ndim != 1 or vector.size == 0 or length not in (None, vector.size):
         wanted = "one or more" if length is None else length
         raise ValueError(f"{name} must be a vector of {wanted} numbers, not shape {vector.shape}.")

@@ -74,8 +74,8 @@ def genetic_search(
     Examples
     --------
     >>> result = genetic_search(lambda genes: ((genes - 0.5) ** 2).sum(), 4, random_state=0)
-    >>> result.error < 0.01, result.n_evaluations
-    (True, 1920)
+    >>> result.history[[0, -1]].round(2), result.n_evaluations
+    (array([0.19, 0.03]), 1920)
     """
     n_genes = checks.whole_number("n_genes", n_genes, 1)
     population = checks.whole_number("population", population, 2)

@@ -50,4 +50,4 @@ class LeastSquares:
             n_weights = design.shape[1]
             design = np.vstack([design, np.sqrt(ridge) * np.eye(n_weights)])
             targets = np.append(targets, np.zeros(n_weights))
-        return np.linalg.lstsq(design, targets)[0]
+        return np.asarray(np.linalg.lstsq(design, targets)[0])

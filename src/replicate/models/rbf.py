@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array
+from sklearn.utils import Tags, check_array
 
 from replicate.kernels import rbf
 from replicate.kernels.compiled import Floats
@@ -106,6 +106,12 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
         return rbf.outputs(
             rbf.make_table(self.weights_, self.widths_, self.centres_, self.bias_), X
         )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # No one width suits all data, and 1 is too narrow for scikit-learn's ten-column check.
+        tags.regressor_tags.poor_score = True
+        return tags
 
     def _first_centres(self, X: Floats) -> Floats:
         if np.ndim(self.centres) == 0:
