@@ -1,8 +1,11 @@
 """A text file or a spreadsheet as rows of text, with no meaning attached yet."""
 
 import csv
+import fnmatch
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +18,7 @@ from replicate.errors import ReplicateError
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 2_000_000
+MAX_CELLS = 10_000_000
 # Those of the languages whose column names are known. Left open, the choice sometimes falls on a
 # rare code page, because a price file is nearly all digits.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1251", "cp1252"]
@@ -88,6 +92,8 @@ def _text_table(content: bytes, encoding: str | None) -> Sheet:
             if encoding
             else "is neither a spreadsheet nor text in a known encoding; name one with --encoding"
         )
+    if "\0" in str(decoded):
+        raise ReplicateError("holds zero bytes, so it is damaged or is not text")
     lines = io.StringIO(str(decoded), newline=None).readlines()
     separator = _separator(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -103,9 +109,8 @@ def _separator(lines: list[str]) -> str:
     filled = [line for line in lines[:200] if not line.isspace()]
     if not filled:
         raise ReplicateError("is empty")
-    # Lines from the middle: titles, footers and even the header may use another separator.
-    start = max(len(filled) // 2 - 6, 0)
-    sample = "".join(line[:1000] for line in filled[start : start + 12])
+    # The top, for a header free of decimal commas, and enough later rows to outweigh any titles.
+    sample = "".join(line[:1000] for line in filled[:4] + filled[4:][-12:])
     dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
     if dialect is None or not dialect.delimiter:
         raise ReplicateError("has no columns separated by commas, semicolons, tabs or bars")
@@ -115,19 +120,36 @@ def _separator(lines: list[str]) -> str:
 def _workbook(content: bytes) -> list[Sheet]:
     try:
         if content.startswith(ZIP_SIGNATURE):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                _check_size(sum(member.file_size for member in archive.infolist()))
+            _check_unpacked_size(content)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except (zipfile.BadZipFile, python_calamine.CalamineError) as error:
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, python_calamine.CalamineError) as error:
         raise ReplicateError("is an archive, or a damaged or locked spreadsheet") from error
     return [
-        Sheet([tuple(map(_cell_text, row)) for row in grid], name=name)
-        for name, grid in grids.items()
+        Sheet(
+            [tuple(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)],
+            name=sheet.name,
+        )
+        for sheet in sheets
     ]
+
+
+def _check_unpacked_size(content: bytes) -> None:
+    """A small workbook can fill the memory: one stray cell far away makes a sheet that large."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()))
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as member:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
+            if corner:
+                width = sum((c - ord("@")) * 26**i for i, c in enumerate(reversed(corner[1])))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise ReplicateError(
+                        f"has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, past "
+                        f"the limit of {MAX_CELLS:,} cells; copy the prices to a new workbook"
+                    )
 
 
 def _cell_text(value: object) -> str:

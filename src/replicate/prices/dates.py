@@ -66,7 +66,7 @@ def is_date(cell: str) -> bool:
 def are_dates(cells: list[str]) -> NDArray[np.bool_]:
     """`is_date` for a whole column."""
     codes, shapes = _shapes(cells)
-    return np.array([_match_date(shape) is not None for shape in shapes])[codes]
+    return np.array([_match_date(shape) is not None for shape in shapes], bool)[codes]
 
 
 def parse_dates(cells: list[str], rows: Integers, order: str | None = None) -> Stamps:
@@ -206,10 +206,11 @@ def _only_reading(readings: dict[str, Stamps], cells: list[str], rows: Integers)
             f"row {rows[first]}: {quoted(cells[first])} is not a date"
             + (f" in the order {order}" if mixed else "")
         )
-    # Row order tells where a two-digit year stands, since the wrong end makes the dates jump
-    # about. It is not trusted to tell the day from the month.
+    # A two-digit year taken from the wrong end makes the dates jump about over decades. Row order
+    # is trusted that far, and never to tell the day from the month.
     in_sequence = {order for order, stamps in possible.items() if _in_sequence(stamps)}
-    if in_sequence == {"ymd"}:
+    briefest = min(possible, key=lambda order: np.ptp(possible[order].astype("M8[D]")))
+    if in_sequence == {"ymd"} and briefest == "ymd":
         return possible["ymd"]
     if in_sequence and "ymd" not in in_sequence:
         possible.pop("ymd", None)

@@ -27,39 +27,38 @@ class Layout(NamedTuple):
 
 def find_layout(rows: list[Row]) -> Layout:
     """Read the header, or take the usual order of columns in a file that has none."""
-    top = rows[:SEARCHED_ROWS]
-    headers = [_header_cells(row) for row in top]
-    closest: Row = ()
-    for index, header in enumerate(headers):
-        if closest and _is_bar(top[index]) and _is_bar(top[min(index + 1, len(top) - 1)]):
-            break
-        names = match_names(header)
-        if {"close", "adjusted_close"} & names.keys() and _is_header(header):
-            return _named_layout(header, index + 1, names, top[index + 1 :])
-        if names and _is_header(header):
-            closest = header
+    top = [_header_cells(row) for row in rows[:SEARCHED_ROWS]]
+    names = [match_names(row) if _is_header(row) else {} for row in top]
+    if any(names):
+        # A line such as "Field,Close" above the table knows fewer names than the header does.
+        best = max(range(len(top)), key=lambda at: (_has_close(names[at]), len(names[at])))
+        return _named_layout(top[best], best + 1, names[best], top[best + 1 :])
     for index, row in enumerate(top):
-        if _is_bar(row):
-            above = headers[index - 1] if index else ()
-            if not closest and _filled(above) < _filled(row):
-                return _unnamed_layout(row, index)
-            closest = closest or above
-            break
-    if not closest:
-        raise ReplicateError(f"has no table of dates and prices in its first {SEARCHED_ROWS} rows")
-    raise ReplicateError(f"has no close among its columns ({listed(closest)}); name one 'close'")
+        if _filled(row) >= 2 and is_date(row[0]):
+            if index and _filled(top[index - 1]) >= _filled(row):
+                raise _missing("close", top[index - 1])
+            return _unnamed_layout(row, index)
+    raise ReplicateError(
+        f"has no table in its first {SEARCHED_ROWS} rows; it needs columns named 'date' and 'close'"
+    )
+
+
+def _has_close(names: dict[str, list[int]]) -> bool:
+    return "close" in names or "adjusted_close" in names
+
+
+def _missing(column: str, header: Row) -> ReplicateError:
+    return ReplicateError(
+        f"has no {column} among its columns ({listed(header)}); name one {column!r}"
+    )
 
 
 def _filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _is_bar(row: Row) -> bool:
-    return _filled(row) >= 2 and any(map(is_date, row[:4]))
-
-
 def _is_header(row: Row) -> bool:
-    """Unlike a line such as "Last price,12.5" above the table, a header holds names only."""
+    """Unlike a line such as "Last price,12.5" above the table, a header holds only names."""
     return _filled(row) >= 2 and not any(re.fullmatch(r"[\d\s.,/:$-]{2,}", cell) for cell in row)
 
 
@@ -69,6 +68,8 @@ def _header_cells(row: Row) -> Row:
 
 
 def _named_layout(header: Row, start: int, names: dict[str, list[int]], below: list[Row]) -> Layout:
+    if not _has_close(names):
+        raise _missing("close", header)
     if "close" in names:
         names.pop("adjusted_close", None)
     else:
@@ -86,9 +87,7 @@ def _named_layout(header: Row, start: int, names: dict[str, list[int]], below: l
         elif 0 not in positions.values() and any(row and _is_written_date(row[0]) for row in below):
             positions["date"] = 0  # A saved index, whose heading is blank or means something else.
         else:
-            raise ReplicateError(
-                f"has no date among its columns ({listed(header)}); name one 'date'"
-            )
+            raise _missing("date", header)
     return Layout(header, start, positions)
 
 
@@ -102,7 +101,7 @@ def _unnamed_layout(row: Row, start: int) -> Layout:
     timed = ":" in row[1] or (width >= 7 and re.fullmatch(r"\d{4}|\d{6}", row[1].strip()))
     columns = ["date", "time"] if timed else ["date"]
     numbers = width - len(columns)
-    if not is_date(row[0]) or numbers in (0, 2, 3):
+    if numbers in (0, 2, 3):
         raise ReplicateError("has no header; add a first row that names the date and the close")
     columns += ["close"] if numbers == 1 else ["open", "high", "low", "close"]
     # Of two more numbers, either may be the volume.

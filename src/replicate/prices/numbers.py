@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,10 @@ MULTIPLES = {
     "тыс": 3, "млн": 6, "млрд": 9, "万亿": 12, "万": 4, "亿": 8, "k": 3, "m": 6, "b": 9, "t": 12,
 }  # fmt: skip
 
+_DROP_DIGITS = str.maketrans("", "", "0123456789")
 _DROP_PLAIN = str.maketrans("", "", "0123456789.,\n")
-_DROP_ORNAMENT = str.maketrans("−–—", "---", "$€£¥￥₽₹₩元股手 \t\xa0\u202f\u2009'’")
-_MISSING = re.compile(r"^(?:null|none|nan|#?n/?a|n\.a\.|#н/д|н/д|停牌|-+|\.)$", re.MULTILINE)
+_DROP_ORNAMENT = str.maketrans("−–—", "---", "$€£¥₽₹₩元股手 \t'’")
+_MISSING = re.compile(r"^(?:null|none|nan|n/?a|n\.a\.|н/д|#[\w/]+[!?]?|停牌|-+|\.)$", re.MULTILINE)
 _CURRENCY = re.compile(r"usd|eur|gbp|cny|rmb|rub|руб\.?|р\.")
 _MULTIPLE = re.compile(rf"(?<=\d)({'|'.join(MULTIPLES)})\.?$", re.MULTILINE)
 _BRACKETED = re.compile(r"^\((.+)\)$", re.MULTILINE)
@@ -26,7 +28,7 @@ def _proof_of(mark: str, other: str) -> re.Pattern[str]:
     """Matches where `mark` cannot be a thousands mark, or `other` cannot be a decimal mark."""
     mark, other = re.escape(mark), re.escape(other)
     return re.compile(
-        rf"{mark}(?!\d{{3}}(?![\de])|\d\d{mark}\d\d)"  # 1.5, but not India's 1,23,456
+        rf"{mark}(?!\d{{3}}(?!\d)|\d\d{mark}\d\d)"  # 1.5, but not India's 1,23,456
         rf"|(?:\d{{4}}|(?<![\d.,])0?){mark}|{other}\d{{2,3}}[.,]"
     )
 
@@ -93,7 +95,7 @@ def _bare(cells: list[str]) -> str:
     text = as_lines(cells)
     if not text.translate(_DROP_PLAIN) and "\n.\n" not in f"\n{text}\n":
         return text
-    text = _CURRENCY.sub("", text.lower().translate(_DROP_ORNAMENT))
+    text = _CURRENCY.sub("", normalize("NFKC", text).lower().translate(_DROP_ORNAMENT))
     text = _BRACKETED.sub(r"-\1", _MISSING.sub("", text))
     return _MULTIPLE.sub(lambda match: f"e{MULTIPLES[match[1]]}", text)
 
@@ -101,10 +103,10 @@ def _bare(cells: list[str]) -> str:
 def _proofs(text: str) -> dict[str, int]:
     """For each mark that some cell shows to be the decimal one, the first such cell."""
     found = {}
-    for mark, proof in _PROOFS.items():
-        if mark not in text and "," not in text:
-            continue  # The common case, spared a search of the whole column.
-        if match := proof.search(text):
+    marks = text.translate(_DROP_DIGITS)
+    for mark, other in (".,", ",."):
+        # The first test spares the common case a search of the whole column.
+        if (mark in marks or other * 2 in marks) and (match := _PROOFS[mark].search(text)):
             found[mark] = _line_of(text, match.start())
     return found
 
