@@ -1,0 +1,37 @@
+# `replicate build` stages this file with the executed pages of book/, and runs Jupyter Book there.
+title: Five forecasts, replicated
+author: the forecast-replications contributors
+copyright: "2027"
+only_build_toc_files: true
+bibtex_bibfiles: [references.bib]
+
+execute:
+  execute_notebooks: "off" # papermill executes
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+launch_buttons:
+  notebook_interface: jupyterlab
+  binderhub_url: ""
+
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline
+    - sphinx_exercise
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+  config:
+    nb_output_stderr: error
+    myst_dmath_allow_digits: false # or prices turn into maths
+    myst_heading_anchors: 2
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    autodoc_typehints: none
+    napoleon_use_ivar: true
+    nitpick_ignore_regex: [["py:.*", ".*"]]
+    html_show_copyright: false
+    html_theme_options:
+      navbar_persistent: [] # or the sidebar's button is dead and the search box doubled
+      use_download_button: false # each chapter links its own notebook
+      home_page_in_toc: true

@@ -1,0 +1,10 @@
+name: forecast-replications
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - -r requirements.lock
+      - -e .

@@ -1,0 +1,31 @@
+"""The ``replicate`` command. Each command imports what it needs, so that ``--help`` is instant."""
+
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from replicate.cli import book, data
+from replicate.errors import ReplicateError
+
+
+class _OneLineErrors(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (ReplicateError, OSError) as error:
+            # A file's own text may be quoted in the message, and must not steer the terminal.
+            message = "".join(c if c.isprintable() or c == "\n" else "?" for c in str(error))
+            typer.echo(f"error: {message}", err=True)
+            raise typer.Exit(2) from error
+
+
+app = typer.Typer(
+    cls=_OneLineErrors,
+    help="Replicate five neural stock-forecasting papers, and audit your own forecasts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(book.app)
+app.add_typer(data.app, name="data")

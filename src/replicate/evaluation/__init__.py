@@ -1,0 +1,1 @@
+"""Scores, significance tests, verdicts and the audit. Nothing here knows a paper."""

@@ -1,0 +1,78 @@
+"""What a pipeline scores when there is nothing to find, and when there is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from replicate.contract import Pipeline, Result, SeriesForecast, Task, each_series
+from replicate.evaluation.metrics import hit_rate, relative_rmse
+from replicate.evaluation.scoring import run_all
+from replicate.evaluation.skill import against_last_price
+from replicate.models.returns import compound, lagged, returns
+from replicate.prices.placebo import placebo_prices
+from replicate.runs import batches, map_runs
+from replicate.seeds import derive_seed
+
+STRENGTHS = (0.0, 0.2, 0.4, 0.7)
+
+
+def _score_path(pipeline: Pipeline, tasks: Sequence[Task], path: int, strength: float) -> dict:
+    seed = derive_seed(path, "placebo")
+    prices = placebo_prices(tasks[0].prices, seed, strength, lag=tasks[0].horizon)
+    table = run_all(pipeline, [task.on(prices) for task in tasks], [path]).table
+    return {
+        "relative_rmse": relative_rmse(table),
+        "hit_rate": hit_rate(table),
+        "verdict": against_last_price(table)[0],
+        "origins": table["origin"].nunique(),
+    }
+
+
+def _score_paths(
+    pipeline: Pipeline, tasks: Sequence[Task], paths: Sequence[int], strength: float
+) -> pd.DataFrame:
+    return pd.DataFrame([_score_path(pipeline, tasks, path, strength) for path in paths])
+
+
+def placebo_scores(
+    pipeline: Pipeline, tasks: Sequence[Task], paths: int, strength: float = 0.0
+) -> pd.DataFrame:
+    """The pipeline's score and verdict on each of ``paths`` redrawn versions of the prices."""
+    calls = [(pipeline, tasks, batch, strength) for batch in batches(range(paths), 10)]
+    return pd.concat(map_runs(_score_paths, calls), ignore_index=True)
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """The pipeline that knows the planted signal exactly."""
+
+    strength: float
+
+    def __call__(self, task: Task, seed: int) -> Result:
+        def forecast(series: str) -> SeriesForecast:
+            table, origins = task.prices[series], task.origins(series)
+            recent = lagged(returns(table), task.horizon)[origins]
+            last = table["close"].to_numpy()[origins]
+            return SeriesForecast(origins, compound(last, self.strength * recent))
+
+        return each_series(task, forecast)
+
+
+def positive_control(
+    pipelines: dict[str, Pipeline], tasks: Sequence[Task], paths: int
+) -> pd.DataFrame:
+    """How often each pipeline, and an oracle, is called better as a planted signal grows.
+
+    The signal repeats the return of one horizon earlier, so every step is within reach of
+    the latest inputs. The result has one row a strength and one column a pipeline.
+    """
+    found = {
+        strength: {
+            name: np.mean(placebo_scores(pipeline, tasks, paths, strength)["verdict"] == "better")
+            for name, pipeline in (pipelines | {"Oracle": Oracle(strength)}).items()
+        }
+        for strength in STRENGTHS
+    }
+    return pd.DataFrame(found).T

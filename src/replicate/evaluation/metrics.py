@@ -1,0 +1,56 @@
+"""Scores of a table of scored forecasts. A forecast that is not a number is infinitely wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+
+def errors(table: pd.DataFrame, column: str = "forecast") -> pd.Series:
+    """How far each forecast is from the actual value."""
+    return (table[column] - table["actual"]).abs().fillna(np.inf)
+
+
+def rmse(table: pd.DataFrame, column: str = "forecast") -> float:
+    return float(np.sqrt((errors(table, column) ** 2).mean()))
+
+
+def mae(table: pd.DataFrame, column: str = "forecast") -> float:
+    return float(errors(table, column).mean())
+
+
+def mape(table: pd.DataFrame, column: str = "forecast") -> float:
+    """In per cent."""
+    return float(100 * (errors(table, column) / table["actual"]).mean())
+
+
+def rmse_by(table: pd.DataFrame, keys: Sequence[str], column: str = "forecast") -> pd.Series:
+    """The RMSE of each group of rows, such as each seed's."""
+    groups = [table[key] for key in keys]
+    return np.sqrt(_mean(errors(table, column) ** 2, groups))
+
+
+def loss_by_origin(table: pd.DataFrame, column: str = "forecast") -> pd.Series:
+    """Squared error over the price at the origin, averaged over seeds, steps and series.
+
+    None of those three is an independent observation; an origin is.
+    """
+    return _mean((errors(table, column) / table["last"]) ** 2, [table["origin"]])
+
+
+def _mean(losses: pd.Series, groups: list[pd.Series]) -> pd.Series:
+    return losses.groupby(groups).mean().fillna(np.inf)
+
+
+def relative_rmse(table: pd.DataFrame) -> float:
+    """RMSE over the last price's: below 1, the forecast is closer than no forecast at all."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # a price may never move
+        return float(np.sqrt(loss_by_origin(table).mean() / loss_by_origin(table, "last").mean()))
+
+
+def hit_rate(table: pd.DataFrame) -> float:
+    """The share of moves from the last price whose direction was forecast; NaN if none was."""
+    called, moved = np.sign(table["forecast"] - table["last"]), table["actual"] - table["last"]
+    if not called.any():
+        return np.nan
+    return float((called == np.sign(moved))[moved != 0].mean())

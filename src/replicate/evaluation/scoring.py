@@ -1,0 +1,88 @@
+"""Run pipelines over windows and seeds, and set their forecasts beside what happened."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from replicate.contract import Details, Pipeline, Prices, Task
+from replicate.runs import batches, map_runs
+
+KEYS = ["series", "origin", "step"]
+
+
+def scored(forecasts: pd.DataFrame, prices: Prices, target: str = "close") -> pd.DataFrame:
+    """Add the ``date`` that each forecast is for, the ``actual`` value and the ``last`` price.
+
+    ``previous`` is the close on the bar before ``date``. Steps after the data end have no date
+    and no actual value.
+    """
+    origins, steps = forecasts["origin"].to_numpy(), forecasts["step"].to_numpy()
+    date = np.full(len(forecasts), "NaT", dtype=origins.dtype)
+    actual, last, previous = np.full((3, len(forecasts)), np.nan)
+    codes, names = pd.factorize(forecasts["series"])
+    for code, name in enumerate(names):
+        table, rows = prices[name], np.flatnonzero(codes == code)
+        dates, close = table.index.to_numpy(), table["close"].to_numpy()
+        at = dates.searchsorted(origins[rows])
+        last[rows] = close[at]
+        ahead = at + steps[rows]
+        rows, ahead = rows[ahead < len(dates)], ahead[ahead < len(dates)]
+        date[rows], previous[rows] = dates[ahead], close[ahead - 1]
+        actual[rows] = table[target].to_numpy()[ahead]
+    return forecasts.assign(date=date, actual=actual, last=last, previous=previous)
+
+
+class Runs(NamedTuple):
+    """The outcome of one pipeline over some windows and seeds."""
+
+    table: pd.DataFrame
+    """The scored forecasts, with the ``window`` and ``seed`` of each."""
+    details: list[Details]
+    """One entry a window, seed and series, which holds those three too."""
+
+    def detail(self, name: str) -> np.ndarray:
+        """One detail of every run, stacked."""
+        return np.array([entry[name] for entry in self.details])
+
+
+def _run_batch(
+    pipeline: Pipeline, batch: Sequence[tuple[int, Task, int]], keep: Sequence[str]
+) -> Runs:
+    results = [pipeline(task, seed) for _, task, seed in batch]
+    windows, tasks, seeds = zip(*batch, strict=True)
+    sizes = [len(result.forecasts) for result in results]
+    table = pd.concat([result.forecasts for result in results], ignore_index=True).assign(
+        window=np.repeat(windows, sizes), seed=np.repeat(seeds, sizes)
+    )
+    details: list[dict[str, Any]] = [
+        {"window": window, "seed": seed, "series": series}
+        | {name: entry[name] for name in keep if name in entry}
+        for window, seed, result in zip(windows, seeds, results, strict=True)
+        for series, entry in result.details.items()
+    ]
+    return Runs(scored(table, tasks[0].prices, tasks[0].target), details)
+
+
+def run_all(
+    pipeline: Pipeline, tasks: Sequence[Task], seeds: Iterable[int] = (0,), keep: Sequence[str] = ()
+) -> Runs:
+    """Run a pipeline on every window of the same prices with every seed.
+
+    ``keep`` names the details to bring back from the workers.
+    """
+    seeds = list(seeds)
+    work = [(window, task, seed) for window, task in enumerate(tasks) for seed in seeds]
+    parts = map_runs(_run_batch, [(pipeline, batch, keep) for batch in batches(work)])
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    return Runs(table, [entry for part in parts for entry in part.details])
+
+
+def on_shared_dates(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Each model's forecasts, cut to those that every model made."""
+    keys = {name: pd.MultiIndex.from_frame(table[KEYS]) for name, table in tables.items()}
+    shared, *others = keys.values()
+    for other in others:
+        shared = shared.intersection(other)
+    return {name: table[keys[name].isin(shared)] for name, table in tables.items()}

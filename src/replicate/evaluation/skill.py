@@ -1,0 +1,127 @@
+"""Does a forecast beat the last price, by more than chance?"""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from arch.bootstrap import MCS, CircularBlockBootstrap
+from statsmodels.stats.diagnostic import pesaran_timmermann
+from statsmodels.tsa.stattools import diebold_mariano_test
+
+from replicate.evaluation.metrics import hit_rate, loss_by_origin, relative_rmse
+from replicate.evaluation.scoring import on_shared_dates
+
+SkillVerdict = Literal["better", "worse", "no different"]
+
+LEVEL = 0.05
+COVERAGE = 0.90
+RESAMPLES = 2000
+
+
+class Skill(NamedTuple):
+    """A forecast against the last price."""
+
+    verdict: SkillVerdict
+    """By the two-sided Diebold-Mariano test at 5%."""
+    p_value: float
+    relative_rmse: float
+    low: float
+    """With ``high``, the 90% block-bootstrap interval of ``relative_rmse``."""
+    high: float
+    hit_rate: float
+    direction_p_value: float
+    """Of the one-sided Pesaran-Timmermann test; NaN if the forecast never changes sign."""
+    origins: int
+
+
+def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float, float]:
+    """The statistic, negative when ``losses`` are smaller, and its two-sided p-value.
+
+    This is the classic test with Harvey's correction: no two origins share a target.
+    """
+    if not np.isfinite(losses).all():
+        return np.inf, 0.0
+    difference = losses - rival_losses
+    if len(difference) < 2 or not difference.any():
+        return 0.0, 1.0
+    zeros = np.zeros(len(difference))
+    with np.errstate(divide="ignore"):  # the difference may be a constant
+        test = diebold_mariano_test(
+            zeros,
+            difference / np.abs(difference).max(),
+            zeros,
+            lags=0,
+            harvey_adj=True,
+            criterion=lambda _, loss: loss,
+        )
+    return float(test.statistic), float(test.pvalue)
+
+
+def against_last_price(table: pd.DataFrame) -> tuple[SkillVerdict, float]:
+    """The verdict on a table of scored forecasts, and its p-value."""
+    statistic, p_value = diebold_mariano(
+        loss_by_origin(table).to_numpy(), loss_by_origin(table, "last").to_numpy()
+    )
+    if p_value >= LEVEL:
+        return "no different", p_value
+    return ("better" if statistic < 0 else "worse"), p_value
+
+
+def block_interval(statistic: Callable[..., float], *series: np.ndarray) -> tuple[float, float]:
+    """The 90% interval of a statistic of aligned time series, resampled in blocks."""
+    bootstrap = CircularBlockBootstrap(_block(len(series[0])), *series, seed=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        draws = bootstrap.apply(statistic, RESAMPLES)
+    low, high = np.quantile(draws, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], method="nearest")
+    return float(low), float(high)
+
+
+def _block(observations: int) -> int:
+    return max(1, round(observations**0.5))
+
+
+def direction_p_value(table: pd.DataFrame) -> float:
+    """Pesaran-Timmermann on the first step, with one observation an origin."""
+    first = table[table["step"] == 1]
+    changes = first[["actual", "forecast"]].div(first["last"], axis=0) - 1
+    changes = changes.groupby(first["origin"]).mean()
+    moved = changes[changes["actual"] != 0]
+    if not np.isfinite(moved).all(axis=None) or ((moved > 0).nunique() < 2).any():
+        return np.nan
+    test = pesaran_timmermann(moved["actual"], moved["forecast"], alternative="larger")
+    return float(test.pvalue)
+
+
+def skill(table: pd.DataFrame) -> Skill:
+    """Everything that the book says about one table of scored forecasts."""
+    own, last = loss_by_origin(table).to_numpy(), loss_by_origin(table, "last").to_numpy()
+    return Skill(
+        *against_last_price(table),
+        relative_rmse(table),
+        *block_interval(lambda a, b: np.sqrt(a.sum() / b.sum()), own, last),
+        hit_rate(table),
+        direction_p_value(table),
+        len(own),
+    )
+
+
+def confidence_set(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The models that cannot be told from the best at the 5% level."""
+    losses = pd.DataFrame({name: loss_by_origin(table) for name, table in tables.items()})
+    losses = losses.loc[:, np.isfinite(losses).all()]
+    # The procedure fails on identical columns, so the first of them stands for the rest.
+    stand_in = {name: next(n for n in losses if losses[n].equals(losses[name])) for name in losses}
+    distinct = losses[list(dict.fromkeys(stand_in.values()))]
+    if distinct.shape[1] < 2 or len(distinct) < 4:
+        return list(losses)
+    procedure = MCS(distinct, LEVEL, RESAMPLES, _block(len(losses)), bootstrap="circular", seed=0)
+    procedure.compute()
+    return [name for name in losses if stand_in[name] in procedure.included]
+
+
+def compare(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One row of skill a model, on the dates that all of them forecast."""
+    shared = on_shared_dates(tables)
+    rows = pd.DataFrame([skill(table) for table in shared.values()], index=list(shared))
+    return rows.assign(in_confidence_set=rows.index.isin(confidence_set(shared)))

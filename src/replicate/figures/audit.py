@@ -1,0 +1,141 @@
+"""Pictures of claims and of the audit."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from replicate.evaluation.skill import LEVEL
+from replicate.evaluation.verdicts import Judgement, Ruling
+from replicate.figures.forecasts import ratio_axis
+from replicate.figures.style import (
+    BLACK,
+    GREY,
+    SKY,
+    VERDICT_COLOURS,
+    VERMILION,
+    canvas,
+    colour,
+    legend_above,
+)
+
+
+def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
+    """A histogram that keeps its marks in view. Wide positive ranges get a log axis."""
+    values = values[np.isfinite(values)]
+    shown = np.concatenate(
+        [
+            values,
+            [mark for mark in marks if np.isfinite(mark)],
+        ]
+    )
+    low, high = shown.min(), shown.max()
+    logarithmic = low > 0 and high > 8 * low
+    distinct = np.unique(values.round(9))
+    if 1 < len(distinct) <= 41 and len(values) > 3 * len(distinct):  # a score with few steps
+        step = np.diff(distinct).min()
+        edges = np.arange(distinct[0] - step / 2, distinct[-1] + step, step)
+    elif low == high:
+        edges = np.array([low - 0.01, high + 0.01])
+    else:
+        edges = (np.geomspace if logarithmic else np.linspace)(low, high, 31)
+    axes.hist(values, edges, color=fill, edgecolor="white", linewidth=0.3)
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    if logarithmic:
+        ratio_axis(axes.xaxis)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+
+
+def distributions(rulings: Mapping[str, Ruling]) -> Figure:
+    """A panel for each ruling: our runs, and the published value or the rule's threshold."""
+    columns = 3 if len(rulings) in (3, 6) else min(2, len(rulings))
+    rows = -(-len(rulings) // columns)
+    figure, grid = canvas(rows, columns, height=2.5 * rows, squeeze=False)
+    width = 84 // columns
+    for axes, (title, ruling) in zip(grid.flat, rulings.items(), strict=False):
+        _histogram(axes, ruling.runs, ruling.marks, SKY)
+        for mark in ruling.marks:
+            axes.axvline(mark, color=BLACK, ls="--", lw=1.2)
+        off_scale = int((~np.isfinite(ruling.runs)).sum())
+        label = ruling.axis + (f" ({off_scale} diverged, not drawn)" if off_scale else "")
+        axes.set_title("\n".join(textwrap.fill(line, width) for line in title.splitlines()))
+        axes.set(xlabel=textwrap.fill(label, width), ylabel="Runs")
+    for axes in grid.flat[len(rulings) :]:
+        axes.axis("off")
+    return figure
+
+
+def placebo_panels(
+    scores: Mapping[str, tuple[pd.Series, float]], label: str, luck: float
+) -> Figure:
+    """For each protocol, its scores on placebo paths and its score on the real prices."""
+    figure, grid = canvas(1, len(scores), height=2.8, squeeze=False)
+    for axes, (name, (placebo, real)) in zip(grid.flat, scores.items(), strict=True):
+        _histogram(axes, placebo.to_numpy(), (real, luck), colour(name))
+        axes.axvline(real, color=BLACK, label="On the real prices")
+        axes.axvline(luck, color=GREY, ls=":", label="No skill")
+        axes.set(title=name, xlabel=label, ylabel="Placebo paths")
+    legend_above(figure, grid.flat[0])
+    return figure
+
+
+def power_curves(found: pd.DataFrame) -> Figure:
+    """The share of paths on which each pipeline is called better, by the signal's strength."""
+    figure, axes = canvas(height=2.9)
+    for (name, shares), marker in zip(found.items(), "os^D", strict=False):
+        dashes = "--" if name == "Oracle" else "-"
+        axes.plot(shares, dashes, marker=marker, color=colour(name), label=name, clip_on=False)
+    axes.axhline(LEVEL, color=GREY, ls=":", label="The test's level")
+    axes.set(
+        xlabel="Planted signal (share of an earlier return that repeats)",
+        ylabel="Paths called better",
+        ylim=(0, 1),
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend_above(figure, axes)
+    return figure
+
+
+def fork_grid(forks: Mapping[str, Mapping[str, Judgement]], verdicts: bool) -> Figure:
+    """A row for each reading and a column for each claim. The first row is the primary reading."""
+    primary = next(iter(forks.values()))
+    figure, axes = canvas(height=1.0 + 0.36 * len(forks))
+    for row, judgements in enumerate(forks.values()):
+        for place, claim in enumerate(primary):
+            if claim not in judgements:
+                continue
+            judgement = judgements[claim]
+            moved = verdicts and judgement.verdict != primary[claim].verdict
+            fill = VERDICT_COLOURS[judgement.verdict if verdicts else "inconclusive"]
+            edge = BLACK if moved else "none"
+            axes.add_patch(
+                Rectangle((place - 0.46, row - 0.42), 0.92, 0.84, fc=fill, ec=edge, lw=1.6)
+            )
+            weight = "bold" if moved else "normal"
+            text = judgement.weakest.brief
+            axes.text(place, row, text, ha="center", va="center", fontsize=8.5, fontweight=weight)
+    axes.set_xticks(range(len(primary)), list(primary))
+    axes.set_yticks(range(len(forks)), [textwrap.fill(name, 42) for name in forks], fontsize=8.5)
+    axes.set(xlim=(-0.5, len(primary) - 0.5), ylim=(len(forks) - 0.5, -0.5))
+    axes.xaxis.tick_top()
+    axes.tick_params(length=0)
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    if verdicts:
+        handles = [Patch(fc=fill, label=name) for name, fill in VERDICT_COLOURS.items()]
+        handles.append(Patch(fc="white", ec=BLACK, lw=1.6, label="verdict moves"))
+        figure.legend(handles=handles, loc="outside lower center", ncols=4)
+    return figure
+
+
+def curves(axes: Any, runs: np.ndarray, label: str, line: str = VERMILION) -> None:
+    """Seed 0's curve, over the band that holds the central 90% of all seeds'."""
+    low, high = np.quantile(runs, [0.05, 0.95], axis=0)
+    axes.fill_between(range(runs.shape[1]), low, high, color=line, alpha=0.15, lw=0)
+    axes.plot(runs[0], color=line, label=label)

@@ -1,0 +1,108 @@
+"""Forecasts against what happened."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from replicate.evaluation import metrics
+from replicate.figures.exhibit import Table, key, p_value
+from replicate.figures.style import ACTUAL, BLACK, GREY, canvas, colour, legend_above
+
+FEW_POINTS = 60
+
+
+def forecast_lines(tables: Mapping[str, pd.DataFrame], unit: str) -> Figure:
+    """The actual values, and a line for each model's scored forecasts of one series."""
+    figure, axes = canvas()
+    first = next(iter(tables.values()))
+    marker = "o" if len(first) <= FEW_POINTS else ""
+    axes.plot(first["date"], first["actual"], color=BLACK, marker=marker, ms=3, label=ACTUAL)
+    for name, table in tables.items():
+        dashes = ":" if colour(name) == GREY else "-"
+        axes.plot(table["date"], table["forecast"], dashes, color=colour(name), lw=1.2, label=name)
+    axes.set(xlabel="Date forecast", ylabel=unit)
+    legend_above(figure, axes, 5)
+    return figure
+
+
+def error_table(tables: Mapping[str, pd.DataFrame], caption: str, name: str) -> Table:
+    """RMSE, MAE and MAPE of each model. Its RMSE is recorded as ``NAME_MODEL_rmse``."""
+    scores = {"RMSE": metrics.rmse, "MAE": metrics.mae, "MAPE (%)": metrics.mape}
+    frame = pd.DataFrame(
+        {title: {m: score(table) for m, table in tables.items()} for title, score in scores.items()}
+    ).rename_axis("Model")
+    frame["RMSE over the last price's"] = [
+        metrics.rmse(table) / metrics.rmse(table, "last") for table in tables.values()
+    ]
+    digits = "{:.2f}" if frame["RMSE"].min() > 5 else "{:.4f}"
+    formats = dict(zip(frame, [digits, digits, "{:.2f}", "{:.2f}"], strict=True))
+    numbers = {f"{name}_{key(model)}_rmse": rmse for model, rmse in frame["RMSE"].items()}
+    return Table(frame, caption, formats, numbers)
+
+
+def skill_table(skills: pd.DataFrame, caption: str, name: str, verdicts: bool = True) -> Table:
+    """Rows of ``Skill`` as a table. Each field is recorded as ``NAME_MODEL_FIELD``."""
+    compared = skills["p_value"] < 1  # not the last price, or a copy of it
+    intervals = [f"{ratio(row.low)} to {ratio(row.high)}" for row in skills.itertuples()]
+    frame = pd.DataFrame(
+        {
+            "Relative RMSE": skills["relative_rmse"],
+            "90% interval": np.where(compared, intervals, "–"),
+            "DM p": skills["p_value"].where(compared),
+            "Skill": skills["verdict"].where(compared),
+            "Direction hits": skills["hit_rate"],
+            "PT p": skills["direction_p_value"],
+        }
+    ).rename_axis("Model")
+    if "in_confidence_set" in skills:
+        frame["In MCS"] = np.where(skills["in_confidence_set"], "yes", "no")
+    if not verdicts:
+        frame, skills = frame.drop(columns="Skill"), skills.drop(columns="verdict")
+    formats: dict[str, Any] = {
+        "Relative RMSE": ratio,
+        "DM p": p_value,
+        "Direction hits": "{:.1%}",
+        "PT p": p_value,
+    }
+    numbers = {
+        f"{name}_{key(model)}_{field}": value
+        for model, row in skills.iterrows()
+        for field, value in row.items()
+    }
+    return Table(frame, caption, formats, numbers)
+
+
+def ratio(value: float) -> str:
+    return f"{value:.3f}" if value < 10 else f"{value:.3g}"
+
+
+def skill_dots(axes: Any, skills: pd.DataFrame, colours: list[str]) -> None:
+    """Each model's relative RMSE with its interval, on a log axis, against the last price's 1."""
+    rows = np.arange(len(skills))
+    axes.axvline(1, color=GREY, ls=":")
+    axes.hlines(rows, skills["low"], skills["high"], colors=colours, lw=2)
+    axes.scatter(skills["relative_rmse"], rows, c=colours, zorder=3)
+    axes.set_yticks(rows, skills.index)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="RMSE over the last price's")
+    ratio_axis(axes.xaxis)
+
+
+def ratio_axis(axis: Any) -> None:
+    """A logarithmic axis labelled in plain numbers."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    low, high = axis.get_view_interval()
+    ladders = ([1], [1, 3], [1, 2, 5], [1, 1.5, 2, 3, 5, 7], np.arange(1, 10, 0.2).round(1))
+    for steps in ladders:
+        ticks = np.outer(10.0 ** np.arange(-8, 9), steps).ravel()
+        ticks = ticks[(ticks >= low) & (ticks <= high)]
+        if len(ticks) >= 4:
+            break
+    if len(ticks) < 3:
+        axis.axes.set(**{f"{axis.axis_name}scale": "linear"})
+        return
+    ticks = ticks[:: -(-len(ticks) // 7)]
+    axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    axis.set_ticks([], minor=True)

@@ -1,0 +1,79 @@
+"""One colour-blind-safe style (Okabe and Ito's palette). A model has one colour throughout."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+from matplotlib.figure import Figure
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+BLACK, GREY, PALE = "#1a1a1a", "#8c8c8c", "#e8e8e8"
+VERMILION, BLUE, SKY = "#d55e00", "#0072b2", "#56b4e9"
+GREEN, ORANGE, PINK, YELLOW = "#009e73", "#e69f00", "#cc79a7", "#f0e442"
+
+AS_PUBLISHED, LEAK_FREE, ACTUAL = "As published", "Leak-free", "Actual"
+_COLOURS = {
+    ACTUAL: BLACK,
+    AS_PUBLISHED: VERMILION,
+    LEAK_FREE: BLUE,
+    "Last price": GREY,
+    "Close + mean gap": GREY,
+    "Oracle": BLACK,
+    "Repaired": "#5d3a9b",
+    "ARIMA": GREEN,
+    "SVM": PINK,
+    "Classic BP": ORANGE,
+}
+VERDICT_COLOURS = {"reproduced": "#a9d6ee", "inconclusive": PALE, "not reproduced": "#f5c08a"}
+
+WIDTH = 7.2
+_SETTINGS: Any = {
+    "font.size": 9.5,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": PALE,
+    "lines.linewidth": 1.4,
+    "legend.frameon": False,
+    "date.converter": "concise",
+    "savefig.dpi": 170,
+    "savefig.facecolor": "white",
+    "text.parse_math": True,
+}
+
+
+def colour(model: str) -> str:
+    """A model's colour. A paper's own rivals and variants are sky blue."""
+    return _COLOURS.get(model, SKY)
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Draw in the book's style, and leave the caller's Matplotlib settings alone."""
+
+    @wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        with matplotlib.rc_context(_SETTINGS):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def canvas(
+    rows: int = 1, columns: int = 1, height: float = 3.2, **shared: Any
+) -> tuple[Figure, Any]:
+    """A figure of the page's width, and its axes."""
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, **shared)
+
+
+def legend_above(figure: Figure, axes: Any, columns: int = 4) -> None:
+    """Put the legend where it cannot hide any data."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)

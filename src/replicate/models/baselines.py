@@ -1,0 +1,110 @@
+"""The forecasts that every method is set beside.
+
+All but the last price work on returns. On price levels they would fail whenever the price left
+its training range, and a straw man proves nothing.
+"""
+
+import warnings
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.svm import SVR
+from statsmodels.tsa.arima.model import ARIMA
+
+from replicate.contract import Pipeline, Result, SeriesForecast, Task, each_series
+from replicate.models.backprop import BackpropNetwork
+from replicate.models.returns import OnReturns, compound, returns
+
+LAST_PRICE = "Last price"
+MEAN_GAP = "Close + mean gap"
+BASIS_POINTS = 1e4  # the optimiser stalls on values near 1e-4
+MAX_ORDER = 2
+
+
+def last_price(task: Task, seed: int = 0) -> Result:
+    """The latest close, for every step and also where the target is the open."""
+
+    def forecast(series: str) -> SeriesForecast:
+        origins = task.origins(series)
+        close = task.prices[series]["close"].to_numpy()[origins]
+        return SeriesForecast(origins, close[:, None].repeat(task.horizon, axis=1))
+
+    return each_series(task, forecast)
+
+
+def mean_gap(task: Task, seed: int = 0) -> Result:
+    """The latest close, moved by the training span's mean overnight gap."""
+
+    def forecast(series: str) -> SeriesForecast:
+        table, origins = task.prices[series], task.origins(series)
+        gap = np.nanmean(returns(table, "open")[task.train_rows(series)])
+        values = table["close"].to_numpy()[origins, None] * np.full(task.horizon, 1 + gap)
+        return SeriesForecast(origins, values, {"gap": gap})
+
+    return each_series(task, forecast)
+
+
+def arima(task: Task, seed: int = 0) -> Result:
+    """ARMA(p, q) with a constant on returns, with the order chosen by AIC on the training span."""
+
+    def forecast(series: str) -> SeriesForecast:
+        table, origins, rows = task.prices[series], task.origins(series), task.train_rows(series)
+        start = max(rows.start, 1)
+        moves = returns(table, task.target)[start : max(origins[-1] + 1, rows.stop)] * BASIS_POINTS
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # most orders are redundant on returns, and say so
+            order, steps = _arma_forecast(moves, rows.stop - start, origins - start, task.horizon)
+        last = table["close"].to_numpy()[origins]
+        return SeriesForecast(origins, compound(last, steps / BASIS_POINTS), {"order": order})
+
+    return each_series(task, forecast)
+
+
+def _arma_forecast(
+    moves: np.ndarray, n_train: int, origins: np.ndarray, horizon: int
+) -> tuple[tuple[int, int], np.ndarray]:
+    mean = moves[:n_train].mean()
+    centred = moves - mean
+    best, parameters = (0, 0), None
+    # White noise has nothing to fit, and stands in when every other order fails.
+    least = n_train * (np.log(2 * np.pi * centred[:n_train].var()) + 1) + 2
+    for order in list(product(range(MAX_ORDER + 1), repeat=2))[1:]:
+        try:
+            fit = _arma(centred[:n_train], order).fit(cov_type="none", low_memory=True)
+        except (ValueError, np.linalg.LinAlgError):
+            continue
+        if fit.aic < least:
+            best, parameters, least = order, fit.params, fit.aic
+    if parameters is None:
+        return best, np.full((len(origins), horizon), mean)
+    # One pass of the Kalman filter gives the state after every origin, with no refitting.
+    filtered = _arma(centred, best).filter(parameters, cov_type="none").filter_results
+    state, steps = filtered.predicted_state[:, origins + 1], []
+    for _ in range(horizon):
+        steps.append(filtered.design[0, :, 0] @ state)
+        state = filtered.transition[:, :, 0] @ state
+    return best, mean + np.column_stack(steps)
+
+
+def _arma(centred: np.ndarray, order: tuple[int, int]) -> Any:
+    return ARIMA(centred, order=(order[0], 0, order[1]), trend="n", concentrate_scale=True)
+
+
+svm = OnReturns(
+    [SVR(C=C, gamma=gamma, epsilon=0.5) for C in (0.01, 0.1, 1.0) for gamma in (0.02, 0.2)],
+    iterate=True,
+)
+"""Support vector regression on the last five returns."""
+
+classic_bp = OnReturns(
+    [BackpropNetwork(hidden=(8,), rate=0.05, epochs=epochs) for epochs in (100, 300, 1000)],
+    iterate=True,
+)
+"""One hidden layer and plain gradient descent on the last five returns."""
+
+
+def baselines(target: str = "close") -> dict[str, Pipeline]:
+    """The baselines for a target column, by name."""
+    gap: dict[str, Pipeline] = {MEAN_GAP: mean_gap} if target == "open" else {}
+    return {LAST_PRICE: last_price, **gap, "ARIMA": arima, "SVM": svm, "Classic BP": classic_bp}

@@ -1,0 +1,35 @@
+"""Column scaling in plain arithmetic, so that it gives the same bits on every CPU."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Scale(NamedTuple):
+    """The map ``(x - origin) / unit``, column by column. A constant column has a unit of 1."""
+
+    origin: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def to_range(cls, values: np.ndarray, low: float, high: float) -> "Scale":
+        """The scale that takes the smallest value to ``low`` and the largest to ``high``."""
+        smallest = values.min(axis=0)
+        unit = _nonzero((values.max(axis=0) - smallest) / (high - low))
+        return cls(smallest - low * unit, unit)
+
+    @classmethod
+    def standard(cls, values: np.ndarray) -> "Scale":
+        """The scale that gives a mean of 0 and a standard deviation of 1."""
+        return cls(values.mean(axis=0), _nonzero(values.std(axis=0)))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.origin) / self.unit
+
+    def undo(self, scaled: np.ndarray) -> np.ndarray:
+        return scaled * self.unit + self.origin
+
+
+def _nonzero(unit: np.ndarray) -> np.ndarray:
+    # The threshold also catches a constant whose spread is only rounding error.
+    return np.where(unit > 1e-14, unit, 1.0)

@@ -1,0 +1,1 @@
+"""From jupytext sources, through papermill and Jupyter Book, to static HTML."""

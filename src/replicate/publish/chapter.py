@@ -1,0 +1,155 @@
+"""What a chapter's cells call: it opens a study, shows exhibits and keeps their numbers.
+
+Everything that the publisher needs travels in the metadata of the cells' outputs, so an executed
+notebook is the whole record of a run and holds no path.
+"""
+
+import ast
+from collections.abc import Mapping
+from difflib import get_close_matches
+from html import escape
+from typing import Any
+
+from IPython import get_ipython
+from IPython.display import HTML, Image, display
+
+from replicate.errors import ReplicateError
+from replicate.evaluation.counts import DRAFT, FULL
+from replicate.figures.exhibit import Plot, Table, as_csv
+from replicate.publish.results import ClaimResult, Results
+from replicate.studies.audit import Audit
+from replicate.studies.dataset import Dataset, Source, load_dataset
+from replicate.studies.paper import find_paper
+
+METADATA = "replicate"
+PARAMETERS = ("source", "draft", "settings")
+
+
+def show(exhibit: Plot | Table, name: str, label: str = "") -> None:
+    """Display an exhibit with its caption."""
+    title = f"<strong>{escape(label)}.</strong> " if label else ""
+    caption = f'<p class="exhibit-caption" id="{name}">{title}{escape(exhibit.caption)}</p>'
+    if isinstance(exhibit, Plot):
+        display(Image(exhibit.png, alt=exhibit.alt), metadata={METADATA: {"alt": exhibit.alt}})
+        display(HTML(caption))
+    else:
+        table = {"table": name, "csv": as_csv(exhibit.frame.reset_index())}
+        display(HTML(caption + exhibit._repr_html_()), metadata={METADATA: table})
+
+
+class Page:
+    """A page whose exhibits' numbers are recorded."""
+
+    def __init__(self, data: Dataset, draft: bool, overrides: Mapping[str, Any]) -> None:
+        if not isinstance(draft, bool):
+            raise ReplicateError(f"draft is True or False, not {draft!r}")
+        self.edition, self.counts = data.edition, DRAFT if draft else FULL
+        reasons = {
+            "it runs on the sample prices (US indices), not the paper's": data.edition == "sample",
+            "it runs on prices other than the paper's": data.edition == "own",
+            "some prices come from a mirror": data.mirrored,
+            "it is a draft, with few seeds and windows": draft,
+            f"it changes {', '.join(overrides)}": bool(overrides),
+        }
+        self.departures = [reason for reason, applies in reasons.items() if applies]
+        self.canonical = not self.departures
+        self.exhibits: list[str] = []
+        self.numbers: dict[str, Any] = {}
+        if self.departures:
+            notice = f"This run gives no verdicts: {'; '.join(self.departures)}."
+            display(
+                HTML(f"<p><strong>{escape(notice)}</strong></p>"),
+                metadata={METADATA: {"notice": 1}},
+            )
+
+    def label(self, name: str) -> str:
+        return ""
+
+    def show(self, exhibit: Plot | Table, name: str) -> None:
+        """Display an exhibit, and keep its numbers for the prose."""
+        show(exhibit, name, self.label(name))
+        self.numbers |= exhibit.numbers
+        if self.label(name) and name not in self.exhibits:
+            self.exhibits.append(name)
+
+    def results(self) -> Results:
+        return Results(
+            edition=self.edition,
+            departures=self.departures,
+            exhibits=self.exhibits,
+            numbers=dict(sorted(self.numbers.items())),
+        )
+
+    def finish(self) -> None:
+        """Hand the results to the publisher."""
+        display(HTML(""), metadata={METADATA: {"results": self.results().model_dump_json()}})
+
+
+class Chapter(Page):
+    """One paper's chapter.
+
+    Parameters
+    ----------
+    slug
+        The paper.
+    source
+        ``"papers"``, ``"sample"``, ``"auto"``, or price files and ``"yahoo:TICKER"`` names.
+    draft
+        Use few seeds and windows.
+    settings
+        Changes to the method's settings. Papermill's ``-p NAME VALUE`` sets one too.
+    """
+
+    def __init__(
+        self,
+        slug: str,
+        source: Source = "auto",
+        draft: bool = False,
+        settings: Mapping | None = None,
+    ) -> None:
+        self.paper = find_paper(slug)
+        published = self.paper.study("method").Method(protocol="as-published")
+        method = published.changed(**{**(settings or {}), **_injected_settings()})
+        data = load_dataset(self.paper, source, method.panel)
+        changes = {name: value for name, value in method if value != getattr(published, name)}
+        super().__init__(data, draft, changes)
+        experiments = self.paper.study("experiments").Experiments
+        self.study = experiments(self.paper, data, method, self.counts, self.canonical)
+        self.audit = Audit(self.study)
+
+    def label(self, name: str) -> str:
+        return name.replace("-", " ").capitalize() if name in self.paper.exhibits else ""
+
+    def results(self) -> Results:
+        if missing := [name for name in self.paper.exhibits if name not in self.exhibits]:
+            raise ReplicateError(f"the chapter does not show {', '.join(missing)} of paper.toml")
+        results = super().results()
+        for name, claim in self.paper.claims.items():
+            judgement = self.study.judgement(name)
+            results.claims[name] = ClaimResult(
+                published=claim.published,
+                measured=judgement.weakest.measured,
+                verdict=judgement.verdict if self.canonical else None,
+                text=judgement.text,
+            )
+        results.skill = self.audit.skill.verdict if self.canonical else None
+        results.settings = self.study.method.model_dump(mode="json")
+        return results
+
+
+def _injected_settings() -> dict[str, Any]:
+    """Papermill's parameters beyond the notebook's own, which it would otherwise ignore."""
+    shell = get_ipython()
+    cells = (
+        [cell for cell in shell.user_ns["In"] if cell.startswith("# Parameters\n")] if shell else []
+    )
+    names = [
+        node.targets[0].id
+        for node in ast.parse(cells[-1] if cells else "").body
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
+    ]
+    extra = [name for name in names if name not in PARAMETERS]
+    for name in extra:
+        if close := get_close_matches(name, PARAMETERS, 1, cutoff=0.75):
+            raise ReplicateError(f"there is no parameter {name!r}; did you mean {close[0]!r}?")
+    return {name: shell.user_ns[name] for name in extra} if shell else {}

@@ -1,0 +1,83 @@
+"""The results of all the papers together: the scorecard and its picture."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from statsmodels.stats.multitest import multipletests
+
+from replicate.evaluation.skill import LEVEL
+from replicate.figures.exhibit import Plot, key
+from replicate.figures.forecasts import ratio_axis
+from replicate.figures.style import (
+    AS_PUBLISHED,
+    GREY,
+    LEAK_FREE,
+    canvas,
+    colour,
+    legend_above,
+    styled,
+)
+from replicate.publish.prose import names_of
+from replicate.publish.results import Results
+from replicate.studies.paper import all_papers
+
+
+def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
+    """The names that the pages around the chapters can use."""
+    papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
+    names = {slug: names_of(results[slug]) for slug in papers}
+    p_values = [names[slug]["rolling_leak_free_p_value"] for slug in papers]
+    adjusted = multipletests(p_values, method="holm")[1] if p_values else []
+    rows = [
+        names[slug]
+        | {
+            "paper": paper,
+            "holm_p_value": holm,
+            "holm_skill": results[slug].skill if holm < LEVEL else "no different",
+        }
+        for (slug, paper), holm in zip(papers.items(), adjusted, strict=True)
+    ]
+    claims = Counter(claim.verdict for slug in papers for claim in results[slug].claims.values())
+    skills = Counter(row["holm_skill"] for row in rows)
+    headline = (
+        f"Of {claims.total()} claims in {len(rows)} papers, {claims['reproduced']} come back, "
+        f"{claims['not reproduced']} do not and {claims['inconclusive']} are inconclusive. "
+        f"Run without look-ahead, {skills['better']} of the {len(rows)} methods beat the last "
+        f"known price and {skills['worse']} do worse than it."
+    )
+    return names | {
+        "scorecard": rows,
+        "headline": headline,
+        "skills": skills,
+        "claim_counts": claims,
+    }
+
+
+@styled
+def picture(results: Mapping[str, Results]) -> Plot:
+    papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
+    figure, axes = canvas(height=3.6)
+    axes.axvline(1, color=GREY, ls=":")
+    models = {AS_PUBLISHED: "o", LEAK_FREE: "s", "Repaired": "D"}
+    for offset, (model, marker) in zip((-0.22, 0, 0.22), models.items(), strict=True):
+        middle, low, high = (
+            np.array(
+                [results[slug].numbers[f"rolling_{key(model)}_{field}"] for slug in papers],
+                dtype=float,
+            )
+            for field in ("relative_rmse", "low", "high")
+        )
+        rows = np.arange(len(papers)) + offset
+        axes.hlines(rows, low, high, color=colour(model), lw=2)
+        axes.plot(middle, rows, marker, color=colour(model), ms=5, label=model)
+    axes.set_yticks(range(len(papers)), [paper.name for paper in papers.values()])
+    axes.set(
+        xlabel="RMSE over the last known price's (left of the dotted line beats it)",
+        ylim=(len(papers) - 0.5, -0.5),
+    )
+    axes.grid(False, axis="y")
+    ratio_axis(axes.xaxis)
+    legend_above(figure, axes)
+    return Plot.of(figure, "", "")

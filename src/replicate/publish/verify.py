@@ -1,0 +1,57 @@
+"""``replicate verify``: does a build give the recorded numbers and verdicts?"""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from replicate.errors import ReplicateError
+from replicate.publish.results import COMPARISON, Results, recorded_path
+from replicate.studies.paper import all_papers, find_paper
+
+RELATIVE_TOLERANCE = 1e-4
+ABSOLUTE_TOLERANCE = 1e-7
+"""LAPACK and the optimisers built on it differ in their last digits from one CPU to another."""
+
+
+def built_results(out: Path, slugs: Sequence[str] = ()) -> dict[str, Results]:
+    """The results of a canonical build, of the chapters named or else of all."""
+    chosen = [s if s == COMPARISON else find_paper(s).slug for s in slugs]
+    results = {}
+    for slug in chosen or [*all_papers(), COMPARISON]:
+        path = out / "results" / f"{slug}.json"
+        if not path.exists():
+            raise ReplicateError(f"{path} is missing; run `replicate build --data papers` first")
+        results[slug] = Results.read(path)
+        if reasons := "; ".join(results[slug].departures):
+            raise ReplicateError(
+                f"only a canonical build can be verified, and {slug} is not: {reasons}"
+            )
+    return results
+
+
+def _flat(results: Results) -> dict[str, Any]:
+    flat: dict[str, Any] = {"skill": results.skill, "exhibits": sorted(results.exhibits)}
+    for name, claim in results.claims.items():
+        flat |= {
+            f"{name} {part}": getattr(claim, part) for part in ("published", "measured", "verdict")
+        }
+    return flat | results.numbers | {f"setting {name}": v for name, v in results.settings.items()}
+
+
+def _agree(built: Any, recorded: Any) -> bool:
+    if isinstance(built, float) and isinstance(recorded, float):
+        return math.isclose(built, recorded, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
+    return built == recorded
+
+
+def differences(slug: str, results: Results) -> list[str]:
+    """One line for each number or verdict that has moved."""
+    if not recorded_path(slug).exists():
+        return [f"{slug}: nothing is recorded; run `replicate verify --record`"]
+    built, recorded = _flat(results), _flat(Results.read(recorded_path(slug)))
+    return [
+        f"{slug}: {name} is {built.get(name, 'missing')}, recorded {recorded.get(name, 'missing')}"
+        for name in built | recorded
+        if not _agree(built.get(name, "missing"), recorded.get(name, "missing"))
+    ]

@@ -1,0 +1,120 @@
+"""The exhibits on claims and assumptions that every chapter shows."""
+
+import pandas as pd
+
+from replicate.contract import Task
+from replicate.evaluation.verdicts import judge
+from replicate.figures import audit
+from replicate.figures.exhibit import Plot, Table, key
+from replicate.figures.style import styled
+from replicate.studies.experiments import BaseExperiments
+from replicate.studies.method import Assumed, spell
+
+
+def statements(study: BaseExperiments) -> Table:
+    rows = {name: [claim.statement, claim.rule_text] for name, claim in study.paper.claims.items()}
+    frame = pd.DataFrame.from_dict(
+        rows, orient="index", columns=["The paper says", "It comes back if"]
+    )
+    return Table(frame.rename_axis("Claim"), "The claims, and the rule that each is held to.")
+
+
+@styled
+def distribution(study: BaseExperiments, *claims: str) -> Plot:
+    """Our runs for some claims, with the published value or the threshold marked."""
+    rulings, numbers = {}, {}
+    for claim in claims:
+        for label, ruling in study.judgement(claim).rulings.items():
+            title = f"{claim}, {label}" if label else claim
+            rulings[f"{title}\n{ruling.verdict}" if study.gives_verdicts else title] = ruling
+            numbers[key(title)] = ruling.measured
+    caption = (
+        f"Our runs for {', '.join(claims)}. A dashed line is the published value or, for a "
+        "comparison, the threshold that a run has to pass."
+    )
+    alt = "Histograms of our runs. " + " ".join(
+        f"{claim}: {study.judgement(claim).text}." for claim in claims
+    )
+    return Plot.of(audit.distributions(rulings), caption, alt, numbers)
+
+
+def verdicts(study: BaseExperiments) -> Table:
+    rows = {}
+    for name, claim in study.paper.claims.items():
+        judgement, evidence = study.judgement(name), study.evidence(name)
+        stand_in = None
+        if evidence.stand_in:
+            result = judge(claim, evidence.stand_in_parts)
+            verdict = f" ({result.verdict})" if study.gives_verdicts else ""
+            stand_in = f"{evidence.stand_in}: {result.text}{verdict}"
+        rows[name] = {
+            "Published": claim.published_text,
+            "Ours": judgement.text,
+            "Verdict": judgement.verdict,
+            "With no skill": stand_in,
+        }
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Claim")
+    caption = "Each claim by its rule. The last column puts a forecast with no skill in its place."
+    return Table(frame if study.gives_verdicts else frame.drop(columns="Verdict"), caption)
+
+
+@styled
+def forks(study: BaseExperiments) -> Plot:
+    primary, *others = study.forks.values()
+    moved = [
+        sum(judgement.verdict != primary[claim].verdict for claim, judgement in row.items())
+        for row in others
+    ]
+    numbers: dict[str, object] = {"forks": len(others)}
+    for reading, row in study.forks.items():
+        for claim, judgement in row.items():
+            name = f"fork_{key(reading)}_{key(claim)}"
+            numbers[name] = judgement.weakest.measured
+            if study.gives_verdicts:
+                numbers[f"{name}_verdict"] = judgement.verdict
+    if study.gives_verdicts:
+        numbers["forks_that_move"] = sum(map(bool, moved))
+    caption = (
+        "One assumption changed at a time. A cell gives what the claim's rule measures, for its "
+        "weakest part: a median, a share of runs or a mean difference. Blank cells are not rerun. "
+        "Forks use fewer seeds, so the top row repeats the primary reading on just those."
+    )
+    alt = f"A grid of {len(others)} other readings by {len(primary)} claims, with each outcome."
+    return Plot.of(audit.fork_grid(study.forks, study.gives_verdicts), caption, alt, numbers)
+
+
+def assumptions(study: BaseExperiments) -> Table:
+    rows = {}
+    for name, mark in study.method.marks():
+        value = getattr(study.method, name)
+        if isinstance(mark, Assumed):
+            others = "; ".join(mark.spell(fork) for fork in mark.forks if fork != value)
+            rows[mark.label] = [name, "assumed", mark.spell(value), others or None]
+        else:
+            rows[mark.label] = [name, "stated", spell(value), None]
+    columns = ["Name in code", "Status", "Our reading", "Also tried"]
+    frame = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("Setting")
+    caption = "What the paper leaves open, and then what it states."
+    return Table(frame.sort_values("Status", kind="stable"), caption)
+
+
+def series(study: BaseExperiments) -> Table:
+    return series_table(study.task, "The series and dates of the main experiment.", "data")
+
+
+def series_table(task: Task, caption: str, name: str) -> Table:
+    rows = {}
+    for series_name, table in task.prices.items():
+        row: dict[str, object] = {}
+        for title, span in (("Training", task.train), ("Test", task.test or task.train)):
+            dates = table.index[span.rows(table)]
+            spelt = dates[[0, -1]].astype(str) if len(dates) else ["–", "–"]
+            row |= {title: " to ".join(spelt), f"{title} bars": len(dates)}
+        rows[series_name] = row
+    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Series")
+    numbers = {
+        f"{name}_series": len(frame),
+        f"{name}_train_bars": frame["Training bars"].iloc[0],
+        f"{name}_test_bars": frame["Test bars"].iloc[0],
+    }
+    return Table(frame, caption, "{:,}", numbers)

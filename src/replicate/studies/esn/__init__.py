@@ -1,0 +1,1 @@
+"""One echo state network for a whole industry (Zhang)."""

@@ -1,0 +1,232 @@
+"""The echo state paper's figures and tables."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.patches import Ellipse
+
+from replicate.figures import diagrams
+from replicate.figures.diagrams import ELLIPSIS, arrow, column, unit
+from replicate.figures.exhibit import Plot, Table, key
+from replicate.figures.forecasts import forecast_lines
+from replicate.figures.style import (
+    ACTUAL,
+    AS_PUBLISHED,
+    BLACK,
+    BLUE,
+    GREY,
+    ORANGE,
+    VERMILION,
+    canvas,
+    legend_above,
+    styled,
+)
+from replicate.studies.esn.blocks import DAYS, INDICATORS
+from replicate.studies.esn.experiments import CALM, VOLATILE, Experiments
+
+CLUSTERS = {CALM: "calm", VOLATILE: "volatile"}
+
+
+@styled
+def network(output_links: bool) -> Plot:
+    figure, axes = diagrams.blank(8, 5.2, inches=3.4)
+    inputs = column(axes, 0, ["$u_1$", "$u_2$", ELLIPSIS, "$u_K$"], "white")
+    outputs = column(axes, 8, ["$y_1$", ELLIPSIS, "$y_L$"])
+    axes.add_patch(Ellipse((4, 0), 3.4, 3.1, fill=False, edgecolor=BLACK))
+    angles = np.linspace(0, 2 * np.pi, 7, endpoint=False) + 0.3
+    reservoir = list(zip(4 + 1.15 * np.cos(angles), np.sin(angles), strict=True))
+    for place, at in enumerate(reservoir):
+        unit(axes, at, radius=0.19)
+        arrow(axes, at, reservoir[(3 * place + 2) % 7 if place != 6 else 1], 0.2, gap=8)
+    trained = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
+    for start in inputs:
+        arrow(axes, start, (2.6, start[1] / 3))
+    for end in outputs:
+        arrow(axes, (5.4, end[1] / 2), end, **trained)
+    arrow(axes, inputs[0], outputs[0], -0.2, **trained)
+    arrow(axes, outputs[-1], (4.6, -1.2), -0.35)
+    if output_links:
+        arrow(axes, outputs[0], outputs[-1], -0.7, **trained)
+    labels = {
+        "$W^{in}$": (1.4, -1.35),
+        "$W$": (4, -1.95),
+        "$W^{out}$": (6.6, -0.1),
+        "$W^{back}$": (6.6, -1.95),
+    }
+    titles = {"Input": (0, 2.3), "Reservoir": (4, 2.3), "Output": (8, 2.3)}
+    for text, at in (labels | titles).items():
+        axes.text(
+            *at, text, ha="center", fontweight="bold", fontsize=11 if text in labels else None
+        )
+    caption = (
+        "The basic echo state network. Only the dashed links are trained."
+        if output_links
+        else "The network that the paper uses: the same, with no links from output to output."
+    )
+    alt = "Inputs feed a ring of randomly linked units, which feeds the outputs and is fed back."
+    return Plot.of(figure, caption, alt)
+
+
+@styled
+def flow() -> Plot:
+    steps = [
+        ["Five-day blocks, for training and for testing"],
+        ["Two measures of each block's volatility"],
+        ["K-means with two clusters"],
+        ["Train a network on calm blocks", "Train a network on volatile blocks"],
+        ["Forecast the calm test blocks", "Forecast the volatile test blocks"],
+    ]
+    alt = "A flow chart: blocks are measured and clustered, and each cluster gets its own network."
+    caption = "KMeans-ESN. A test block goes to the network of the cluster that it falls in."
+    return Plot.of(diagrams.flow_chart(steps), caption, alt)
+
+
+@styled
+def training_fit(study: Experiments) -> Plot:
+    details = study.first_run(study.method)[1].details[study.series]
+    figure, axes = canvas()
+    axes.plot(details["train_actual"], color=BLACK, lw=1.3, label=ACTUAL)
+    axes.plot(details["fitted"], color=VERMILION, lw=0.6, label="Fitted")
+    axes.set(
+        xlabel="Training block, one series after another", ylabel=f"Fifth close ({study.data.unit})"
+    )
+    legend_above(figure, axes)
+    caption = f"Training the general model with {study.series} held out."
+    return Plot.of(figure, caption, "The fitted line lies almost on top of the actual closes.")
+
+
+@styled
+def test_fit(study: Experiments) -> Plot:
+    table = study.first_run(study.method)[0]
+    table = table[table["series"] == study.series]
+    lines = {AS_PUBLISHED: table, "Last price": table.assign(forecast=table["last"])}
+    caption = (
+        f"The general model on {study.series}, which it never saw. The dotted last price follows "
+        "the closes just as well: at this scale, any forecast near the fourth close looks right."
+    )
+    alt = "Actual closes, the forecast and the last price, which are hard to tell apart."
+    return Plot.of(forecast_lines(lines, f"Fifth close ({study.data.unit})"), caption, alt)
+
+
+@styled
+def clusters(study: Experiments) -> Plot:
+    series = list(study.prices)[-1]
+    details = study.first_run(study.method.changed(model="clustered"))[1].details[series]
+    figure, axes = canvas(height=3.8)
+    for part, marker in (("train", "o"), ("test", "x")):
+        for label, name in CLUSTERS.items():
+            points = details[f"{part}_features"][details[f"{part}_clusters"] == label]
+            shade = [[BLUE, ORANGE], [BLACK, VERMILION]][part == "test"][label]
+            legend = f"{'Training' if part == 'train' else 'Test'}, {name}"
+            axes.scatter(
+                *points.T, s=12, marker=marker, color=shade, alpha=0.6, lw=0.8, label=legend
+            )
+    axes.set(xlabel="Variance of the four closes (scaled)", ylabel="Mean high-low range (scaled)")
+    legend_above(figure, axes)
+    caption = f"The two clusters, with {series} held out. The boundary is nearly a level line."
+    alt = "A scatter of blocks: a dense calm group near the origin and a sparse volatile one above."
+    return Plot.of(figure, caption, alt)
+
+
+def _errors(study: Experiments, model: str, cluster: int | None = None) -> pd.DataFrame:
+    frame = pd.DataFrame(
+        {
+            "Training": study.train_rmse(model, cluster or CALM).loc[0],
+            "Test": study.test_rmse(model, cluster).loc[0],
+            "Last price, test": study.test_rmse(model, cluster, "last").loc[0],
+        }
+    )
+    return frame.rename_axis("Stock")
+
+
+def _with_mean(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([frame, frame.mean().to_frame("Mean").T]).rename_axis(frame.index.name)
+
+
+def _published(study: Experiments) -> pd.DataFrame:
+    columns = ["Published training", "Published test"]
+    published = pd.DataFrame(study.paper.published["rmse"], index=columns).T
+    return published.reindex(list(study.prices))
+
+
+def general_table(study: Experiments) -> Table:
+    frame = _errors(study, "general").join(_published(study)).iloc[:, [0, 3, 1, 4, 2]]
+    beaten = int((frame["Test"] < frame["Last price, test"]).sum())
+    caption = f"RMSE of the general model in {study.data.unit}, ours beside the published."
+    return Table(_with_mean(frame), caption, "{:.4f}", {"stocks_beating_last": beaten})
+
+
+def model_table(study: Experiments, model: str, cluster: int | None = None) -> Table:
+    frame = _with_mean(_errors(study, model, cluster))
+    blocks = study.detail(model, "train_blocks", cluster or CALM).loc[0]
+    weights = study.method.units + (DAYS - 1) * len(INDICATORS)
+    frame["Training blocks"] = blocks.map(lambda n: f"{n:,}" + (" *" if n < 2 * weights else ""))
+    name = "single-stock" if cluster is None else CLUSTERS[cluster]
+    caption = (
+        f"RMSE of the {name} networks in {study.data.unit}. A star marks a readout with fewer than "
+        f"two rows for each of its {weights} weights; a dash, a stock with no test block."
+    )
+    numbers = {"readout_weights": weights, f"{key(name)}_blocks": blocks.median()}
+    return Table(frame, caption, "{:.4f}", numbers)
+
+
+def comparison_table(study: Experiments) -> Table:
+    rows = {
+        "General": _errors(study, "general"),
+        "Single-stock": _errors(study, "single"),
+        "Calm cluster": _errors(study, "clustered", CALM),
+        "Volatile cluster": _errors(study, "clustered", VOLATILE),
+    }
+    frame = pd.DataFrame({name: errors.mean() for name, errors in rows.items()}).T
+    on_same_weeks = [None, None, CALM, VOLATILE]
+    frame["General, same weeks"] = [
+        study.test_rmse("general", w).loc[0].mean() for w in on_same_weeks
+    ]
+    numbers = {f"{key(row)}_{key(name)}": value for (row, name), value in frame.stack().items()}
+    caption = f"Mean RMSE over the stocks in {study.data.unit}. The last two columns are ours."
+    return Table(frame.rename_axis("Model"), caption, "{:.4f}", numbers)
+
+
+@styled
+def against_published(study: Experiments) -> Plot:
+    """Stock by stock, since means can match by chance."""
+    published = _published(study)
+    figure, panels = canvas(1, 2, height=3.4)
+    ours = {"training": study.train_rmse("general"), "test": study.test_rmse("general")}
+    numbers = {}
+    for axes, (part, runs) in zip(panels, ours.items(), strict=True):
+        theirs = published[f"Published {part}"]
+        axes.axline((0, 0), slope=1, color=GREY, ls=":")
+        axes.scatter(theirs, runs.median(), color=VERMILION, zorder=3)
+        top = 1.1 * max(runs.median().max(), theirs.fillna(0).max())
+        axes.set(
+            xlabel="Published RMSE",
+            ylabel=f"Our RMSE ({study.data.unit})",
+            xlim=(0, top),
+            ylim=(0, top),
+        )
+        if theirs.notna().sum() > 2:
+            numbers[f"{part}_correlation"] = correlation = theirs.corr(runs.median())
+            axes.set_title(f"{part.capitalize()}: correlation {correlation:.2f}")
+        else:
+            axes.set_title(f"{part.capitalize()}: not the paper's stocks")
+    caption = (
+        "Our median RMSE against the published, one point a stock. Agreement is the dotted line."
+    )
+    return Plot.of(figure, caption, "Two scatter plots of our errors against the paper's.", numbers)
+
+
+def with_ridge(study: Experiments) -> Table:
+    """The comparisons again, on all seeds, with a readout that cannot overfit so badly."""
+    ridge = study.variant(readout="ridge")
+    rows, numbers = {}, {}
+    for claim in ("esn-3", "esn-4", "esn-5"):
+        rows[claim] = {
+            title: reading.outcome(claim)
+            for title, reading in (("Least squares", study), ("Validated ridge", ridge))
+        }
+        if study.gives_verdicts:
+            numbers[f"ridge_{key(claim)}_verdict"] = ridge.judgement(claim).verdict
+    numbers["ridge_single_test"] = ridge.test_rmse("single").mean(axis=1).median()
+    numbers["ridge_general_test"] = ridge.test_rmse("general").mean(axis=1).median()
+    frame = pd.DataFrame(rows).T.rename_axis("Claim")
+    return Table(frame, "The three comparisons under both readouts, on all seeds.", numbers=numbers)

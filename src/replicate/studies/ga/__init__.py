@@ -1,0 +1,1 @@
+"""Backpropagation started by a genetic algorithm (Cheng and Sun)."""

@@ -1,0 +1,1 @@
+"""A perceptron against ARIMA on Gazprom (Lesik)."""

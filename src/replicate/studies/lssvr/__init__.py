@@ -1,0 +1,1 @@
+"""An RBF network started from LS-SVR (Cheng and He)."""

@@ -1,0 +1,52 @@
+"""The measurements behind the LS-SVR paper's claims."""
+
+import numpy as np
+import pandas as pd
+
+from replicate.evaluation.metrics import rmse, rmse_by
+from replicate.evaluation.scoring import Runs
+from replicate.evaluation.verdicts import Evidence, Part
+from replicate.models.baselines import LAST_PRICE, MEAN_GAP, mean_gap
+from replicate.studies.experiments import BaseExperiments
+from replicate.studies.lssvr.method import Method
+
+
+def _error_by_window(table: pd.DataFrame, column: str = "forecast") -> np.ndarray:
+    """In per cent of the price, so that a window of high prices counts no more than another."""
+    relative = table[[column, "actual"]].div(table["last"], axis=0).assign(window=table["window"])
+    return 100 * rmse_by(relative, ["window"], column).to_numpy()
+
+
+class Experiments(BaseExperiments[Method]):
+    details = ("start", "kernel", "errors")
+
+    @property
+    def rolled(self) -> Runs:
+        """The method over the rolling windows, with its forecast before the descent as ``start``."""
+        runs = self.runs(self.method, self.windows)
+        start = np.concatenate([entry["start"] for entry in runs.details])
+        return runs._replace(table=runs.table.assign(start=start))
+
+    @property
+    def ordinary(self) -> pd.DataFrame:
+        return self.runs(self.method.changed(network="ordinary"), seeds=self.counts.seeds).table
+
+    def claim_1(self) -> Evidence:
+        """The ordinary network has a seed, so a run is a seed on the paper's own days."""
+        rival, table = rmse_by(self.ordinary, ["seed"]).to_numpy(), self.runs(self.method).table
+        own, last = (
+            Part("", np.full(len(rival), rmse(table, c)), rival) for c in ("forecast", "last")
+        )
+        return Evidence([own], LAST_PRICE, [last])
+
+    def claim_2(self) -> Evidence:
+        table = self.rolled.table
+        start = _error_by_window(table, "start")
+        own, last = (Part("", _error_by_window(table, c), start) for c in ("forecast", "last"))
+        return Evidence([own], LAST_PRICE, [last])
+
+    def claim_3(self) -> Evidence:
+        table = self.rolled.table
+        last = _error_by_window(table, "last")
+        gap = Part("", _error_by_window(self.runs(mean_gap, self.windows).table), last)
+        return Evidence([Part("", _error_by_window(table), last)], MEAN_GAP, [gap])

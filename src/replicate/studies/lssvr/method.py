@@ -1,0 +1,159 @@
+"""An RBF network that starts from an LS-SVR solution and is tuned by gradient descent."""
+
+from itertools import product
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from replicate.contract import Pipeline, Prices, Result, SeriesForecast, Task, each_series
+from replicate.errors import ReplicateError
+from replicate.evaluation.windows import Layout
+from replicate.models.lssvr import LSSVR, leave_one_out_grid
+from replicate.models.rbf import RBFNetwork, kmeans_centres
+from replicate.models.returns import OnReturns, best_on_the_last_fifth, relative_to_average, returns
+from replicate.models.scaling import Scale
+from replicate.seeds import derive_seed
+from replicate.studies.method import Assumed, BaseMethod, Stated
+
+INPUTS = ("open", "high", "low", "close", "volume", "amount")
+GAMMAS = np.geomspace(1, 1e6, 10)
+SIGMAS = np.geomspace(0.1, 32, 10)
+TRAIN_DAYS, TEST_DAYS = 486, 50
+
+
+class Method(BaseMethod):
+    """The primary reading scales on the training days, so the two protocols are the same."""
+
+    columns: ClassVar = INPUTS
+
+    network: Literal["ls-svr", "ordinary"] = "ls-svr"
+    column: Literal["open", "close"] = "open"
+    """What to forecast. The paper forecasts the open."""
+    kernel: tuple[PositiveFloat, PositiveFloat] | None = None
+    """Gamma and sigma. If given, there is no search."""
+
+    step: Annotated[PositiveFloat, Stated("Step of the descent")] = 0.05
+
+    target: Annotated[
+        Literal["next day", "same day", "50 days on"],
+        Assumed("Open forecast", ["same day", "50 days on"]),
+    ] = "next day"
+    scaled_on: Annotated[
+        Literal["training days", "all days"], Assumed("Scaled on", ["all days"])
+    ] = "training days"
+    tuning: Annotated[
+        Literal["leave-one-out", "validation"], Assumed("Gamma and sigma by", ["validation"])
+    ] = "leave-one-out"
+    centres: Annotated[
+        Literal["all", "tenth"],
+        Assumed(
+            "Centres", ["tenth"], words={"all": "every training day", "tenth": "the largest tenth"}
+        ),
+    ] = "all"
+    epochs: Annotated[int, Field(ge=0), Assumed("Epochs of descent")] = 100
+    descent: Annotated[
+        Literal["halving", "fixed"],
+        Assumed("Step size", ["fixed"], words={"halving": "halved when the error rises"}),
+    ] = "halving"
+    ordinary_size: Annotated[PositiveInt, Field(le=50), Assumed("Ordinary network's centres")] = 20
+    ordinary_weights: Annotated[
+        Literal["least-squares", "random"], Assumed("Ordinary network's weights", ["random"], [1])
+    ] = "least-squares"
+
+    @property
+    def layout(self) -> Layout:
+        horizon = TEST_DAYS if self.target == "50 days on" else 1
+        return Layout(
+            TRAIN_DAYS, TEST_DAYS, self.column, horizon, history=0, min_train=100 + horizon
+        )
+
+    @property
+    def repaired(self) -> Pipeline:
+        machines = [LSSVR(gamma, sigma) for gamma, sigma in product((0.03, 0.3, 3.0), (3.0, 10.0))]
+        return OnReturns(machines, bar_shape)
+
+    def prepare(self, prices: Prices) -> Prices:
+        """Where a vendor gives no traded amount, it is taken as close times volume."""
+        return super().prepare(
+            {
+                name: table.assign(amount=table["close"] * table["volume"])
+                if "amount" not in table and "volume" in table
+                else table
+                for name, table in prices.items()
+            }
+        )
+
+    def after_search(self, task: Task, seed: int = 0) -> Self:
+        [details, *_] = self.changed(epochs=0)(task, seed).details.values()
+        return self.changed(kernel=details["kernel"])
+
+    def __call__(self, task: Task, seed: int) -> Result:
+        return each_series(task, lambda series: self._forecast(task, series, seed))
+
+    def _forecast(self, task: Task, series: str, seed: int) -> SeriesForecast:
+        table, origins = task.prices[series], task.origins(series)
+        train = np.array(task.train_rows(series))
+        lead = 0 if self.target == "same day" else task.horizon
+        if len(train) < lead + 2 * self.ordinary_size + 20:
+            raise ReplicateError(f"{series} has too few rows before the test period")
+        if not lead and task.test is None:
+            raise ReplicateError(
+                "target='same day' reads the day that it forecasts, which is still to come"
+            )
+        bars = np.column_stack([table[name].to_numpy() for name in INPUTS])
+        wanted = table[task.target].to_numpy()
+        seen = task.whole.rows(table) if self.scaled_on == "all days" else train
+        x_scale, y_scale = Scale.to_range(bars[seen], 0, 1), Scale.to_range(wanted[seen], 0, 1)
+        X, y = x_scale.apply(bars[train[lead:] - lead]), y_scale.apply(wanted[train[lead:]])
+        days = origins[:, None] + np.arange(1, task.horizon + 1)
+        latest = x_scale.apply(bars[days.ravel() - lead])
+
+        details = {}
+        if self.network == "ordinary":
+            start = self._ordinary_start(X, y, seed)
+        else:
+            details["kernel"] = gamma, sigma = self.kernel or self._best_kernel(X, y)
+            machine = self._machine(X, y, gamma, sigma)
+            details["start"] = y_scale.undo(machine.predict(latest))
+            start = RBFNetwork(
+                machine.support_vectors_, sigma, machine.dual_coef_, machine.intercept_
+            )
+        start.set_params(rate=self.step, epochs=self.epochs, backtrack=self.descent == "halving")
+        network = start.fit(X, y)
+        details["errors"] = network.loss_curve_
+        with np.errstate(all="ignore"):  # a fixed step diverges
+            return SeriesForecast(origins, y_scale.undo(network.predict(latest)), details)
+
+    def _best_kernel(self, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+        if self.tuning == "validation":
+            best = best_on_the_last_fifth([LSSVR(*pair) for pair in product(GAMMAS, SIGMAS)], X, y)
+            return float(best.gamma), float(best.sigma)
+        errors = leave_one_out_grid(X, y, GAMMAS, SIGMAS)
+        row, column = np.unravel_index(np.nanargmin(errors), errors.shape)
+        return float(GAMMAS[row]), float(SIGMAS[column])
+
+    def _machine(self, X: np.ndarray, y: np.ndarray, gamma: float, sigma: float) -> LSSVR:
+        machine = LSSVR(gamma, sigma).fit(X, y)
+        if self.centres == "all":
+            return machine
+        largest = np.sort(np.argsort(-np.abs(machine.dual_coef_))[: len(y) // 10])
+        return machine.fit(X[largest], y[largest])
+
+    def _ordinary_start(self, X: np.ndarray, y: np.ndarray, seed: int) -> RBFNetwork:
+        centres = kmeans_centres(X, self.ordinary_size, derive_seed(seed, "centres"))
+        width = best_on_the_last_fifth(
+            [RBFNetwork(centres, w, epochs=0) for w in SIGMAS], X, y
+        ).width
+        return RBFNetwork(
+            centres, width, self.ordinary_weights, random_state=derive_seed(seed, "weights")
+        )
+
+
+def bar_shape(table: pd.DataFrame) -> np.ndarray:
+    """Features: the paper's six inputs, each freed of the price level."""
+    close = table["close"].to_numpy()
+    prices = [table[name].to_numpy() / close - 1 for name in ("open", "high", "low")]
+    activity = [relative_to_average(table[name].to_numpy(), 10) for name in ("volume", "amount")]
+    return np.column_stack([*prices, returns(table), *activity])

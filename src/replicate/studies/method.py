@@ -1,0 +1,123 @@
+"""A paper's method: its settings, which when called are its pipeline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from replicate.contract import Pipeline, Prices, Result, Task
+from replicate.errors import ReplicateError
+from replicate.evaluation.windows import Layout
+
+
+@dataclass(frozen=True)
+class Stated:
+    """Marks a setting that the paper gives."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """Marks a setting on which the paper is silent. Its default is the primary reading."""
+
+    label: str
+    forks: Sequence[Any] = ()
+    """The other readings."""
+    claims: Sequence[int] | None = None
+    """The numbers of the claims that a fork reruns; ``None`` for all."""
+    words: Mapping[Any, str] = field(default_factory=dict)
+    """How to print the values that do not explain themselves."""
+    scoring: bool = False
+    """It changes how forecasts are scored, and not the forecasts."""
+
+    def spell(self, value: Any) -> str:
+        return self.words.get(value) or spell(value)
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(spell, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+Protocol = Literal["leak-free", "as-published"]
+
+
+class BaseMethod(BaseModel):
+    """Settings that are also a pipeline: ``method(task, seed)`` forecasts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    columns: ClassVar[tuple[str, ...]] = ("close",)
+    """The columns that it reads."""
+    panel: ClassVar[bool] = False
+    """Whether it learns from several series together."""
+    search_is_slow: ClassVar[bool] = False
+    """Whether rolling windows have to share one search."""
+
+    protocol: Protocol = "leak-free"
+
+    def __call__(self, task: Task, seed: int) -> Result:
+        raise NotImplementedError
+
+    @property
+    def layout(self) -> Layout:
+        """The paper's training and test lengths, target and horizon."""
+        raise NotImplementedError
+
+    @property
+    def repaired(self) -> Pipeline:
+        """The same learner on returns, leak-free, tuned on the past."""
+        raise NotImplementedError
+
+    def after_search(self, task: Task, seed: int = 0) -> Self:
+        """The method with the outcome of its search on this task fixed, if it has a search."""
+        return self
+
+    def for_leak_check(self) -> Self:
+        """The method with every step in place, but any slow search made small."""
+        return self
+
+    def for_windows(self, windows: Sequence[Task], seed: int = 0) -> Self:
+        """The method for rolling windows. A slow search runs once, on the earliest."""
+        return self.after_search(windows[0], seed) if self.search_is_slow else self
+
+    def prepare(self, prices: Prices) -> Prices:
+        """The prices as the method reads them."""
+        for name, table in prices.items():
+            if missing := [column for column in self.columns if column not in table]:
+                raise ReplicateError(
+                    f"{name} has no {' or '.join(missing)}, which this method reads"
+                )
+        return prices
+
+    def changed(self, **settings: Any) -> Self:
+        """A copy with some settings changed, and checked."""
+        known = list(type(self).model_fields)
+        for name in settings:
+            if name not in known:
+                close = get_close_matches(name, known, 1)
+                hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+                raise ReplicateError(f"there is no setting {name!r}; {hint}")
+        try:
+            return type(self)(**(dict(self) | settings))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""
+            raise ReplicateError(f"bad setting: {where}{problem['msg']}") from None
+
+    @classmethod
+    def marks(cls) -> Iterator[tuple[str, Stated | Assumed]]:
+        """Each setting that is marked stated or assumed."""
+        for name, info in cls.model_fields.items():
+            yield from (
+                (name, mark) for mark in info.metadata if isinstance(mark, Stated | Assumed)
+            )
+
+    def unscored(self) -> Self:
+        """The method with its scoring settings at their defaults: it makes the same forecasts."""
+        scoring = [n for n, mark in self.marks() if isinstance(mark, Assumed) and mark.scoring]
+        return self.changed(**{name: type(self).model_fields[name].default for name in scoring})

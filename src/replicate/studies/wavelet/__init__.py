@@ -1,0 +1,1 @@
+"""A variable-structure temporal network (Meng and Zhu)."""
