@@ -5,13 +5,15 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
+from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from replicate.places import cache_root
@@ -48,13 +50,21 @@ class kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        self._dispatcher: Any = None
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)
 
-    @cached_property
+    @property
     def compiled(self) -> Any:
+        """Numba's dispatcher, with its one signature ready."""
+        if self._dispatcher is None:
+            with global_compiler_lock:
+                self._dispatcher = self._dispatcher or self._compile()
+        return self._dispatcher
+
+    def _compile(self) -> Any:
         hints = get_type_hints(self.function, include_extras=True)
         signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
@@ -95,11 +105,13 @@ _SOURCE_HASH = _source_hash()
 
 @cache
 def cache_folder() -> Path:
-    """A writable folder named after all the kernels' source.
+    """A writable folder named after all the kernels' source and the CPU.
 
     Numba's own key covers only a function's file, and so misses an edit to a helper elsewhere.
+    Unlike CPUs that share a home folder would race each other for the same file names.
     """
-    folder = cache_root() / "kernels" / _SOURCE_HASH
+    cpu = hashlib.sha256(repr(cpu_target.target_context.codegen().magic_tuple()).encode())
+    folder = cache_root() / "kernels" / f"{_SOURCE_HASH}-{cpu.hexdigest()[:8]}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -135,15 +135,20 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, places: Any, index: Any, vector: Any) -> Any:
-    """``vector[places[index : index + LANES]]``."""
+    """``vector[places[index : index + LANES]]``, for 16-bit places."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _address(context, builder, signature, arguments)
+        # Loads are the bottleneck, so the places are read four to a word.
+        words = builder.bitcast(
+            _address(context, builder, signature, arguments), _INT64.as_pointer()
+        )
         values = context.make_array(vector)(context, builder, arguments[2]).data
         lanes = ir.VectorType(_DOUBLE, LANES)(ir.Undefined)
-        for lane in map(_INT32, range(LANES)):
-            place = builder.load(builder.gep(first, [lane]))
-            lanes = builder.insert_element(lanes, builder.load(builder.gep(values, [place])), lane)
+        for lane in range(LANES):
+            word = builder.load(builder.gep(words, [_INT32(lane // 4)]), align=2)
+            place = builder.and_(builder.lshr(word, _INT64(lane % 4 * 16)), _INT64(0xFFFF))
+            value = builder.load(builder.gep(values, [place]))
+            lanes = builder.insert_element(lanes, value, _INT32(lane))
         return lanes
 
     return _LanesType(LANES)(places, index, vector), build

@@ -1,8 +1,10 @@
 """An echo state network's reservoir: x(n) = tanh(W_in u(n) + W x(n-1) + w_back y(n-1))."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numba import types
+from numpy.typing import NDArray
 
 from replicate.kernels.compiled import (
     Floats,
@@ -15,8 +17,23 @@ from replicate.kernels.compiled import (
     Vector,
     kernel,
 )
-from replicate.kernels.elementary import TANH, apply
-from replicate.kernels.lanes import LANES, aligned_zeros, fma, gather, load, padded, store
+from replicate.kernels.elementary import apply, tanh
+from replicate.kernels.lanes import (
+    BLOCK,
+    LANES,
+    aligned_zeros,
+    fma,
+    gather,
+    item,
+    load,
+    load_block,
+    padded,
+    store,
+)
+
+# Two bytes for the unit that a link comes from keep a large reservoir in the CPU's cache.
+Sources = Annotated[NDArray[np.uint16], types.Array(types.uint16, 1, "C", readonly=True)]
+MOST_UNITS = 2**16
 
 
 class Links(NamedTuple):
@@ -27,7 +44,7 @@ class Links(NamedTuple):
     """
 
     starts: Integers
-    sources: Integers
+    sources: NDArray[np.uint16]
     weights: Floats
 
 
@@ -38,7 +55,7 @@ def pack_links(matrix: Floats) -> Links:
     starts = np.append(0, np.cumsum(counts.reshape(-1, LANES).max(axis=1) * LANES))
     turn = np.arange(len(units)) - np.searchsorted(units, units)
     places = starts[units // LANES] + turn * LANES + units % LANES
-    links = Links(starts, np.zeros(starts[-1], dtype=np.int64), aligned_zeros(starts[-1]))
+    links = Links(starts, np.zeros(starts[-1], dtype=np.uint16), aligned_zeros(starts[-1]))
     links.sources[places], links.weights[places] = sources, matrix[units, sources]
     return links
 
@@ -58,20 +75,21 @@ def run_reservoir(
     before is, for ``output`` one of the functions in ``elementary``.
     """
     n_units, n_inputs = input_weights.shape
-    width = padded(n_units)
-    drive = aligned_zeros(n_inputs + 1, width)
+    drive = aligned_zeros(n_inputs + 1, padded(n_units, BLOCK))
     drive[:-1, :n_units], drive[-1, :n_units] = input_weights.T, feedback_weights
-    rows = np.empty((len(inputs), n_inputs + width))
+    # Lanes that run past a row's end land in later rows, before those are written.
+    rows = np.empty((len(inputs) + LANES, n_inputs + n_units))
     nothing = np.empty(0)
     fed_back = (nothing, readout) if previous is None else (previous, nothing)
-    _run(*links, drive, inputs, *fed_back, output, aligned_zeros(2, width), np.zeros(LANES), rows)
-    return rows[:, : n_inputs + n_units]
+    states = aligned_zeros(2, drive.shape[1])
+    _run(*links, drive, inputs, *fed_back, output, states, np.zeros(LANES), rows)
+    return rows[: len(inputs)]
 
 
 @kernel
 def _run(
     starts: Indices,
-    sources: Indices,
+    sources: Sources,
     weights: Vector,
     drive: Matrix,
     inputs: Strided,
@@ -86,19 +104,22 @@ def _run(
     for n in range(len(inputs)):
         old, new, row = states[n % 2], states[1 - n % 2], rows[n]
         y = previous[n] if len(previous) else own_output[0]
-        for group in range(len(starts) - 1):
-            unit = group * LANES
-            driven = y * load(drive, (n_inputs, unit))
+        for unit in range(0, len(new), BLOCK):
+            driven = y * load_block(drive, (n_inputs, unit))
             for i in range(n_inputs):
-                driven = fma(inputs[n, i], load(drive, (i, unit)), driven)
-            for link in range(starts[group], starts[group + 1], LANES):
-                driven = fma(load(weights, link), gather(sources, link, old), driven)
+                driven = fma(item(inputs, (n, i)), load_block(drive, (i, unit)), driven)
             store(new, unit, driven)
-        apply(TANH, new)
+        for group in range(len(starts) - 1):
+            weighted = load(new, group * LANES)
+            for link in range(starts[group], starts[group + 1], LANES):
+                weighted = fma(load(weights, link), gather(sources, link, old), weighted)
+            store(new, group * LANES, weighted)
+        for unit in range(0, len(new), BLOCK):
+            store(new, unit, tanh(load_block(new, unit)))
 
         for i in range(n_inputs):
             row[i] = inputs[n, i]
-        for unit in range(0, len(new), LANES):
+        for unit in range(0, len(row) - n_inputs, LANES):
             store(row, n_inputs + unit, load(new, unit))
         if len(readout):
             y = 0.0

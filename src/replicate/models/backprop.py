@@ -22,7 +22,8 @@ _STARTS = {"uniform": starts.uniform, "nguyen-widrow": starts.nguyen_widrow}
 class NetworkLoss:
     """A network's loss on fixed rows, as a function of its weights.
 
-    Call it on a matrix of ``k`` weight vectors, each ``n_weights`` long, for ``k`` losses.
+    Call it on a matrix of ``k`` weight vectors, each ``n_weights`` long, for ``k`` losses. It keeps
+    its working memory between calls, so give each thread its own.
     """
 
     def __init__(

@@ -68,16 +68,17 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    """``value``, if it is an integer of at least ``least``."""
-    if not isinstance(value, int | Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """``value``, if it is an integer between the limits, inclusive."""
+    if not isinstance(value, int | Integral):
+        raise ValueError(f"{name} must be a whole number, not {value!r}.")
+    number(name, value, least, most)
     return int(value)
 
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     """``value``, if it is finite and between the limits, inclusive."""
-    if not isinstance(value, float | Real) or not math.isfinite(value):
+    if not isinstance(value, float | int | Real) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}.")
     if not least <= float(value) <= most:
         limits = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"

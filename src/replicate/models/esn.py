@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from replicate.kernels.compiled import Floats
 from replicate.kernels.elementary import LINEAR, TANH
-from replicate.kernels.reservoir import Links, pack_links, run_reservoir
+from replicate.kernels.reservoir import MOST_UNITS, Links, pack_links, run_reservoir
 from replicate.models import checks
 from replicate.models.least_squares import LeastSquares
 
@@ -132,7 +132,7 @@ class EchoStateNetwork(RegressorMixin, BaseEstimator):
         return self._checked_run(X, previous)[:, self.n_features_in_ :]
 
     def _draw_weights(self, n_inputs: int) -> None:
-        n_units = checks.whole_number("n_units", self.n_units, 1)
+        n_units = checks.whole_number("n_units", self.n_units, 1, MOST_UNITS)
         density = checks.number("density", self.density, 0, 1)
         radius = checks.number("spectral_radius", self.spectral_radius, 0)
         input_scale = checks.number("input_scale", self.input_scale, 0)

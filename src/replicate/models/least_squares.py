@@ -1,7 +1,7 @@
 """Linear least squares that is fast when it can be and accurate when it cannot."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from replicate.kernels.compiled import Floats
 
@@ -15,8 +15,7 @@ class LeastSquares:
 
     def __init__(self, design: Floats, targets: Floats) -> None:
         self.design, self.targets = design, targets
-        with np.errstate(all="ignore"):
-            self.gram = design.T @ design
+        self.gram = blas.dsyrk(1.0, design.T)  # the upper triangle of design' design
 
     def solve(self, ridge: float = 0.0) -> Floats:
         """The weights ``w``."""
@@ -25,12 +24,13 @@ class LeastSquares:
 
     def _by_normal_equations(self, ridge: float) -> Floats | None:
         """None if the problem is too ill-conditioned for them."""
-        gram = self.gram.copy()
+        gram = self.gram.copy(order="C")
         gram.flat[:: len(gram) + 1] += ridge
-        factor, failed = lapack.dpotrf(gram.T, lower=True)
-        if failed:
+        size = gram.trace()  # at least its largest eigenvalue
+        factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)
+        if failed or not np.isfinite(size):
             return None
-        inverse_condition, _ = lapack.dpocon(factor, lapack.dlange("1", gram.T), uplo="L")
+        inverse_condition, _ = lapack.dpocon(factor, size, uplo="L")
         if not inverse_condition * _WORST_CONDITION > 1:
             return None
         # The Gram matrix squares the condition number. Solving again for what is left of the

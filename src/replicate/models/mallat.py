@@ -82,7 +82,7 @@ def mallat_past_only(
 
 
 def _levels(levels: int) -> int:
-    return int(checks.number("levels", checks.whole_number("levels", levels, 1), 1, _MOST_LEVELS))
+    return checks.whole_number("levels", levels, 1, _MOST_LEVELS)
 
 
 @cache
