@@ -1,0 +1,91 @@
+"""The disk cache of compiled kernels, as fresh processes see it."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from replicate import BackpropNetwork
+from replicate.kernels.compiled import cache_folder
+from replicate.kernels.warm import compile_all
+from replicate.places import PACKAGE
+
+FIRST_DRAW = """
+import numpy as np
+from replicate.kernels.genetic import scatter
+genes = np.zeros(1)
+scatter(genes, 1.0, np.array([7, 0]))
+print(genes[0], sum(scatter.compiled.stats.cache_hits.values()))
+"""
+
+
+def run(code, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-B", "-W", "error", "-c", code]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_an_edit_to_a_helper_in_another_file_is_used(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "replicate", ignore=shutil.ignore_patterns("*.pyc"))
+    places = {"PYTHONPATH": tmp_path, "REPLICATE_CACHE": tmp_path / "cache"}
+    gene, hits = run(FIRST_DRAW, **places)
+    assert hits == "0"
+    assert run(FIRST_DRAW, **places) == [gene, "1"]
+
+    helper = copy / "kernels" / "draws.py"
+    helper.write_text(helper.read_text().replace("2.0**-53", "0.0"))
+    assert run(FIRST_DRAW, **places) == ["-1.0", "0"]
+    assert not list(copy.rglob("*.nbi"))
+
+
+def test_kernels_run_when_the_cache_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "temporary").mkdir()
+    gene, _ = run(
+        FIRST_DRAW, REPLICATE_CACHE=tmp_path / "file" / "below", TMPDIR=tmp_path / "temporary"
+    )
+    assert -1 < float(gene) < 1
+    assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_the_users_own_functions_keep_their_cache_folder(tmp_path):
+    (tmp_path / "theirs.py").write_text(
+        "import numba\n@numba.njit(cache=True)\ndef one(): return 1\n"
+    )
+    run(
+        FIRST_DRAW + "import theirs; theirs.one()",
+        PYTHONPATH=tmp_path,
+        REPLICATE_CACHE=tmp_path / "ours",
+        NUMBA_CACHE_DIR=tmp_path / "numba",
+    )
+    cached = {
+        (path.relative_to(tmp_path).parts[0], path.name.split(".")[0])
+        for path in tmp_path.rglob("*.nbi")
+    }
+    assert cached == {("ours", "genetic"), ("numba", "theirs")}
+
+
+def test_after_compile_all_a_new_process_compiles_nothing():
+    kernels = compile_all()
+    marked = sum(
+        path.read_text().count("\n@kernel\n") for path in (PACKAGE / "kernels").glob("*.py")
+    )
+    assert len(kernels) == marked
+    code = """
+from replicate.kernels.warm import compile_all
+print(sum(sum(kernel.compiled.stats.cache_hits.values()) for kernel in compile_all()))
+"""
+    assert run(code, REPLICATE_CACHE=cache_folder().parents[1]) == [str(marked)]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_no_layout_compiles_a_kernel_again(order):
+    X = np.ones((5, 4), order=order)[:, ::2]
+    X.flags.writeable = False
+    BackpropNetwork(epochs=1).fit(X, X[:, 0]).predict(X)
+    assert {len(kernel.compiled.signatures) for kernel in compile_all()} == {1}

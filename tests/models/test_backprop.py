@@ -1,0 +1,249 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+from replicate import BackpropNetwork
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+FUNCTIONS = {"linear": lambda x: x, "tanh": np.tanh, "logistic": expit}
+SLOPES = {"linear": np.ones_like, "tanh": lambda a: 1 - a * a, "logistic": lambda a: a * (1 - a)}
+
+
+class Oracle:
+    """The same network in plain NumPy, with random rows and a random start."""
+
+    def __init__(
+        self, sizes=(3, 5, 4, 2), n_rows=70, activation="tanh", output="linear", loss="mse"
+    ):
+        rng = np.random.default_rng(0)
+        self.X, self.Y = rng.uniform(-1, 1, (n_rows, sizes[0])), rng.random((n_rows, sizes[-1]))
+        self.settings = {
+            "hidden": sizes[1:-1],
+            "activation": activation,
+            "output": output,
+            "loss": loss,
+        }
+        self.names = [activation] * (len(sizes) - 2) + [output]
+        self.shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]
+        ends = np.cumsum([0] + [rows * columns for rows, columns in self.shapes])
+        self.parts = [slice(*pair) for pair in pairwise(ends)]
+        self.start = rng.uniform(-1, 1, ends[-1])
+        self.scale = 1 / self.Y.size if loss == "mse" else 0.5
+
+    def fit(self, **settings):
+        return BackpropNetwork(start=self.start, **self.settings, **settings).fit(self.X, self.Y)
+
+    def layers(self, weights):
+        return [
+            weights[part].reshape(shape)
+            for part, shape in zip(self.parts, self.shapes, strict=True)
+        ]
+
+    def values(self, weights, X):
+        values = [X]
+        for layer, name in zip(self.layers(weights), self.names, strict=True):
+            values.append(FUNCTIONS[name](values[-1] @ layer[:, :-1].T + layer[:, -1]))
+        return values
+
+    def loss(self, weights):
+        return self.scale * ((self.values(weights, self.X)[-1] - self.Y) ** 2).sum()
+
+    def half_sse_gradient(self, weights, X, Y):
+        values, gradients = self.values(weights, X), []
+        error = values[-1] - Y
+        for depth, layer in reversed(list(enumerate(self.layers(weights)))):
+            delta = error * SLOPES[self.names[depth]](values[depth + 1])
+            gradients.insert(0, np.c_[delta.T @ values[depth], delta.sum(axis=0)].ravel())
+            error = delta @ layer[:, :-1]
+        return np.concatenate(gradients)
+
+    def gradient(self, weights):
+        return 2 * self.scale * self.half_sse_gradient(weights, self.X, self.Y)
+
+
+oracles = st.builds(
+    Oracle,
+    sizes=st.lists(st.integers(1, 10) | st.just(17), min_size=2, max_size=5),
+    n_rows=st.sampled_from([1, 7, 63, 64, 65, 130]),
+    activation=st.sampled_from(["tanh", "logistic"]),
+    output=st.sampled_from(["linear", "logistic"]),
+    loss=st.sampled_from(["mse", "half_sse"]),
+)
+quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+
+
+@pytest.mark.parametrize("trainer", ["batch", "online"])
+def test_mazurs_example(trainer):
+    start = [0.15, 0.20, 0.35, 0.25, 0.30, 0.35, 0.40, 0.45, 0.60, 0.50, 0.55, 0.60]
+    network = BackpropNetwork(
+        (2,), "logistic", "logistic", trainer, "half_sse", rate=0.5, epochs=1, start=start
+    ).fit([[0.05, 0.10]], [[0.01, 0.99]])
+    assert network.loss_curve_[0] == pytest.approx(0.298371109, abs=1e-9)
+    hidden = network.weights_[[0, 1, 3, 4]]
+    assert_allclose(hidden, [0.149780716, 0.19956143, 0.24975114, 0.29950229], rtol=0, atol=5e-9)
+
+
+@quick
+@given(oracles)
+def test_the_gradient_matches_finite_differences(oracle):
+    gradient = oracle.start - oracle.fit(rate=1, epochs=1).weights_
+    loss = BackpropNetwork(**oracle.settings).loss_function(oracle.X, oracle.Y)
+    nudges = 1e-5 * np.eye(loss.n_weights)
+    slopes = (loss(oracle.start + nudges) - loss(oracle.start - nudges)) / 2e-5
+    assert_allclose(gradient, slopes, atol=1e-7 * max(1, np.abs(slopes).max()))
+
+
+@quick
+@given(oracles, st.sampled_from([0, 0.4]))
+def test_batch_training(oracle, momentum):
+    weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
+    for _ in range(5):
+        step = momentum * step - (1 - momentum) * 1e-3 * oracle.gradient(weights)
+        weights = weights + step
+        curve.append(oracle.loss(weights))
+    network = oracle.fit(rate=1e-3, momentum=momentum, epochs=5)
+    assert_allclose(network.weights_, weights, atol=1e-11)
+    assert_allclose(network.loss_curve_, curve, rtol=1e-10)
+    assert_allclose(network.predict(oracle.X), oracle.values(weights, oracle.X)[-1], atol=1e-10)
+    assert network.n_passes_ == 5
+
+
+@quick
+@given(oracles, st.sampled_from([0, 0.4]))
+def test_online_training(oracle, momentum):
+    weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
+    for _ in range(2):
+        for x, y in zip(oracle.X, oracle.Y, strict=True):
+            gradient = oracle.half_sse_gradient(weights, x[None], y[None])
+            step = momentum * step - (1 - momentum) * 0.01 * gradient
+            weights = weights + step
+        curve.append(oracle.loss(weights))
+    network = oracle.fit(trainer="online", momentum=momentum, epochs=2)
+    assert_allclose(network.weights_, weights, atol=1e-11)
+    assert_allclose(network.loss_curve_, curve, rtol=1e-10)
+
+
+@pytest.mark.parametrize("momentum", [0, 0.9])
+def test_adaptive_training(momentum):
+    oracle = Oracle()
+    weights, rate, curve, ratios = oracle.start, 0.5, [oracle.loss(oracle.start)], []
+    step = -rate * oracle.gradient(weights)
+    for _ in range(80):
+        step = momentum * step - (1 - momentum) * rate * oracle.gradient(weights)
+        ratios.append(oracle.loss(weights + step) / curve[-1])
+        if ratios[-1] > 1.04:
+            rate *= 0.7
+            step = -rate * oracle.gradient(weights)
+        else:
+            weights = weights + step
+            rate *= 1.05 if ratios[-1] < 1 else 1
+        curve.append(oracle.loss(weights))
+    assert set(np.digitize(ratios, [1, 1.04])) == {0, 1, 2}, "each branch must be taken"
+    network = oracle.fit(trainer="adaptive", rate=0.5, momentum=momentum, epochs=80)
+    assert_allclose(network.loss_curve_, curve, rtol=1e-8)
+    assert_allclose(network.weights_, weights, atol=1e-8)
+
+
+@pytest.mark.parametrize("keep", [True, False])
+@pytest.mark.parametrize(("rise", "fall"), [(1.2, 0.8), (1, 1)])
+def test_layerwise_training(keep, rise, fall):
+    oracle = Oracle(loss="half_sse")
+    weights, steps, rates = oracle.start.copy(), np.zeros_like(oracle.start), [0.03] * 3
+    curve, factors = [oracle.loss(weights)], []
+
+    def move(weights, steps, layer):
+        part = oracle.parts[layer]
+        steps[part] = 0.4 * steps[part] - 0.6 * rates[layer] * oracle.gradient(weights)[part]
+        weights[part] += steps[part]
+
+    for _ in range(6):
+        for layer in (2, 1, 0):
+            before = oracle.loss(weights)
+            inner = (weights, steps) if keep else (weights.copy(), steps.copy())
+            for _ in range(3):
+                move(*inner, layer)
+            ratio = oracle.loss(inner[0]) / before
+            factors.append(0.98 if ratio > rise else 1.02 if ratio < fall else 1)
+            rates[layer] *= factors[-1]
+            if not keep:
+                move(weights, steps, layer)
+        curve.append(oracle.loss(weights))
+    assert {0.98, 1.02} <= set(factors), "each branch must be taken"
+
+    network = oracle.fit(
+        trainer="layerwise",
+        rate=0.03,
+        momentum=0.4,
+        epochs=6,
+        inner_steps=3,
+        keep_inner_steps=keep,
+        rise=rise,
+        fall=fall,
+    )
+    assert_allclose(network.weights_, weights, atol=1e-8)
+    assert_allclose(network.loss_curve_, curve, rtol=1e-8)
+    assert network.n_rate_changes_ == sum(factor != 1 for factor in factors)
+    assert network.n_passes_ == 6 * 3 * (3 if keep else 4)
+
+
+@pytest.mark.parametrize("trainer", ["batch", "online", "adaptive", "layerwise"])
+def test_training_stops_at_the_goal(trainer):
+    oracle = Oracle()
+    full = oracle.fit(trainer=trainer, epochs=10).loss_curve_
+    stopped = oracle.fit(trainer=trainer, epochs=10, goal=full[4])
+    assert_array_equal(stopped.loss_curve_, full[:5])
+    assert oracle.loss(stopped.weights_) == pytest.approx(full[4])
+
+
+@pytest.mark.parametrize("trainer", ["batch", "online", "layerwise"])
+def test_divergence_is_reported_not_raised(trainer):
+    oracle = Oracle()
+    network = oracle.fit(trainer=trainer, rate=1e3)
+    assert network.diverged_ and not np.isfinite(network.loss_curve_[-1])
+    assert len(network.loss_curve_) < 1000
+    assert np.isnan(network.predict(oracle.X)).all()
+
+
+def test_the_adaptive_rate_drops_a_step_that_overflows():
+    network = Oracle().fit(trainer="adaptive", rate=1e200, epochs=2000)
+    assert not network.diverged_ and network.loss_curve_[-1] < network.loss_curve_[0] / 2
+
+
+def first_layers(start, hidden, activation="tanh", n_inputs=17):
+    network = BackpropNetwork((hidden,), activation, start=start, epochs=0, random_state=0)
+    weights = network.fit(np.ones((2, n_inputs)), [0, 1]).weights_
+    return weights[: -hidden - 1].reshape(hidden, n_inputs + 1), weights[-hidden - 1 :]
+
+
+def test_the_uniform_start_fills_its_range():
+    for layer, n_inputs in zip(first_layers("uniform", 400), (17, 400), strict=True):
+        assert_allclose(
+            np.sqrt(n_inputs) * np.array([layer.min(), layer.max()]), [-1, 1], atol=0.03
+        )
+
+
+@pytest.mark.parametrize(("activation", "reach"), [("tanh", 2), ("logistic", 4)])
+@pytest.mark.parametrize("units", [1, 11])
+def test_the_nguyen_widrow_start(activation, reach, units):
+    hidden, output = first_layers("nguyen-widrow", units, activation)
+    size = reach * 0.7 * units ** (1 / 17)
+    assert_allclose(np.linalg.norm(hidden[:, :-1], axis=1), size)
+    assert_allclose(hidden[:, -1], np.linspace(-size, size, units) * (units > 1), atol=1e-14)
+    assert np.abs(output).max() <= 1
+
+
+def test_the_loss_function_needs_no_fit_and_leaves_the_network_alone():
+    oracle = Oracle(loss="half_sse")
+    network = BackpropNetwork(**oracle.settings)
+    loss = network.loss_function(oracle.X, oracle.Y)
+    population = np.random.default_rng(0).normal(size=(4, loss.n_weights))
+    assert_allclose(loss(population), [oracle.loss(weights) for weights in population])
+    assert vars(network) == network.get_params()
+    with pytest.raises(ValueError, match=f"{loss.n_weights} weights"):
+        loss(population[:, 1:])
