@@ -41,7 +41,7 @@ _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Mark a helper that only compiled code calls. It is merged into each caller."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    options: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return numba.njit(**options)(function)
 
 

@@ -24,10 +24,11 @@ def _spin(wheel: Vector, stream: OutIndices) -> int:
     """Roulette: ``wheel`` is the running total of the fitnesses."""
     if not wheel[-1] > 0:
         return int(_draw(stream) * len(wheel))
-    ball, chosen = _draw(stream) * wheel[-1], 0
-    while chosen < len(wheel) - 1 and wheel[chosen] <= ball:
-        chosen += 1
-    return chosen
+    ball, low, high = _draw(stream) * wheel[-1], 0, len(wheel) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if wheel[middle] <= ball else (low, middle)
+    return low
 
 
 @inlined

@@ -54,26 +54,23 @@ def band_edges(x: Floats, filters: Floats, levels: int, ends: Integers, width: i
 
 
 @inlined
-def _analyse(
-    filters: Matrix,
-    signal: OutVector,
-    at: int,
-    n: int,
-    smooth: OutVector,
-    detail: OutVector,
-    to: int,
-    first: int,
-    stop: int,
-) -> None:
-    """Coefficients ``first:stop`` of the ``n`` values from ``signal[at]``, written from ``to``."""
-    taps = filters.shape[1]
-    for k in range(taps - 1):  # outwards, so that a short signal is mirrored repeatedly
+def _mirror(signal: OutVector, at: int, n: int, reach: int) -> None:
+    """Extend the ``n`` values from ``signal[at]`` by ``reach`` on both sides."""
+    for k in range(reach):  # outwards, so that a short signal is mirrored repeatedly
         signal[at + n + k] = signal[at + n - 1 - k]
         signal[at - 1 - k] = signal[at + k]
+
+
+@inlined
+def _analyse(
+    filters: Matrix, smooth: OutVector, detail: OutVector, at: int, to: int, first: int, stop: int
+) -> None:
+    """Coefficients ``first:stop`` of the signal from ``smooth[at]``, written from ``to``."""
+    taps = filters.shape[1]
     for i in range(first, stop, LANES):
         low = high = spread(0.0)
         for k in range(0, taps, 2):
-            even, odd = unzip(load_pair(signal, at + 2 * i - k))
+            even, odd = unzip(load_pair(smooth, at + 2 * i - k))
             low = fma(filters[0, k + 1], even, fma(filters[0, k], odd, low))
             high = fma(filters[1, k + 1], even, fma(filters[1, k], odd, high))
         store(smooth, to + i, low)
@@ -114,36 +111,20 @@ def _band_edges(
         for i in range(unchanged, end):
             smooth[starts[0] + i] = x[i]
         for level in range(levels):
-            n = lengths[level]
+            at, n = starts[level], lengths[level]
+            _mirror(smooth, at, n, taps - 1)
             stop = lengths[level + 1] = (n + taps - 1) // 2
             # Below a filter's length, the mirror image on the left has changed as well.
             unchanged = unchanged // 2 if unchanged >= taps else 0
-            _analyse(
-                filters,
-                smooth,
-                starts[level],
-                n,
-                smooth,
-                detail,
-                starts[level + 1],
-                unchanged,
-                stop,
-            )
+            _analyse(filters, smooth, detail, at, starts[level + 1], unchanged, stop)
         last_end = end
 
+        # A band is one level's coefficients, taken back up with nothing from any other level.
         for band in range(levels + 1):
             source, taps_up = (detail, filters[3]) if band else (smooth, filters[2])
             for level in range(min(levels, levels + 1 - band) - 1, -1, -1):
-                first = (end - width) >> level
-                _synthesise(
-                    taps_up,
-                    source,
-                    starts[level + 1],
-                    rebuilt,
-                    starts[level],
-                    first,
-                    lengths[level],
-                )
+                at, to, first = starts[level + 1], starts[level], (end - width) >> level
+                _synthesise(taps_up, source, at, rebuilt, to, first, lengths[level])
                 source, taps_up = rebuilt, filters[2]
             edge = rebuilt[starts[0] + end - width :]
             for i in range(width):

@@ -11,7 +11,7 @@ import numpy as np
 
 from replicate.kernels.backprop import Data, Network, losses
 from replicate.kernels.compiled import Floats, Indices, OutCube, OutMatrix, Strided, kernel
-from replicate.kernels.elementary import apply, through_slope
+from replicate.kernels.elementary import activate, through_slope
 from replicate.kernels.lanes import LANES, aligned_zeros, fma, load, padded, spread, store, total
 
 
@@ -35,24 +35,14 @@ def train_online(
     )
     table, last_steps = aligned_zeros(*shape), aligned_zeros(*shape)
     values, deltas = aligned_zeros(2, len(sizes), padded(int(max(sizes)) + 1))
+    state = (table, last_steps, values, deltas)
     table.put(places, weights)
 
     losses(network, data, weights[None], curve[:1])
     for epoch in range(len(curve) - 1):
         if not goal < curve[epoch] < math.inf:
             return epoch
-        _epoch(
-            sizes,
-            network.functions,
-            table,
-            last_steps,
-            values,
-            deltas,
-            inputs,
-            targets,
-            rate,
-            momentum,
-        )
+        _epoch(sizes, network.functions, *state, inputs, targets, rate, momentum)
         table.take(places, out=weights)
         losses(network, data, weights[None], curve[epoch + 1 :])
     return len(curve) - 1
@@ -82,20 +72,15 @@ def _epoch(
                 weighted = spread(0.0)
                 for i in range(sizes[layer] + 1):
                     weighted = fma(values[layer, i], load(table, (layer, i, unit)), weighted)
-                store(values, (layer + 1, unit), weighted)
-            apply(
-                functions[layer],
-                values[layer + 1][: (sizes[layer + 1] + LANES - 1) // LANES * LANES],
-            )
+                store(values, (layer + 1, unit), activate(functions[layer], weighted))
 
         for j in range(sizes[n_layers]):
             deltas[n_layers, j] = values[n_layers, j] - targets[n, j]
         for layer in range(n_layers - 1, -1, -1):
             for unit in range(0, sizes[layer + 1], LANES):
                 at = (layer + 1, unit)
-                store(
-                    deltas, at, through_slope(functions[layer], load(values, at), load(deltas, at))
-                )
+                delta = through_slope(functions[layer], load(values, at), load(deltas, at))
+                store(deltas, at, delta)
             if layer:  # pass the error down before the weights change
                 for i in range(sizes[layer]):
                     error = spread(0.0)

@@ -54,8 +54,12 @@ class EchoStateNetwork(RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
-    reservoir_weights_, input_weights_, feedback_weights_
-        :math:`W`, :math:`W_{in}` and :math:`w_{back}`, with a row for each unit.
+    reservoir_weights_
+        :math:`W`, with a row for each unit. It is read-only.
+    input_weights_
+        :math:`W_{in}`.
+    feedback_weights_
+        :math:`w_{back}`.
     readout_
         :math:`w_{out}`.
     ridge_

@@ -37,8 +37,10 @@ class LSSVR(RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
-    dual_coef_, intercept_
-        :math:`\alpha` and :math:`b`.
+    dual_coef_
+        :math:`\alpha`.
+    intercept_
+        :math:`b`.
     support_vectors_
         The training rows.
     diverged_

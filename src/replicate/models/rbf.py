@@ -45,8 +45,14 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
-    weights_, bias_, centres_, widths_
-        :math:`w`, :math:`b`, :math:`c` and :math:`s`.
+    weights_
+        :math:`w`.
+    bias_
+        :math:`b`.
+    centres_
+        :math:`c`, a row each.
+    widths_
+        :math:`s`.
     loss_curve_
         The loss before training and after each epoch run.
     diverged_
