@@ -25,8 +25,8 @@ sphinx:
     nb_output_stderr: error
     myst_dmath_allow_digits: false # or prices turn into maths
     myst_heading_anchors: 2
-    bibtex_reference_style: author_year
-    bibtex_default_style: plain
+    bibtex_reference_style: label
+    bibtex_default_style: unsrt
     autodoc_typehints: none
     napoleon_use_ivar: true
     nitpick_ignore_regex: [["py:.*", ".*"]]

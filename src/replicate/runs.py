@@ -24,6 +24,7 @@ import joblib
 from joblib.hashing import NumpyHasher
 from threadpoolctl import threadpool_limits
 
+from replicate.errors import ReplicateError
 from replicate.kernels.warm import compile_all
 from replicate.places import PACKAGE, cache_root
 
@@ -31,6 +32,7 @@ T = TypeVar("T")
 
 _FINGERPRINTED = {"replicate", "numpy", "pandas", "sklearn", *sys.stdlib_module_names}
 _UNUSED_FOR_SECONDS = 7 * 24 * 3600
+_CLUSTER_SECONDS = 10
 _inside_a_run: ContextVar[bool] = ContextVar("inside_a_run", default=False)
 
 
@@ -93,20 +95,46 @@ def remembered(folder: Path | None, key: object, compute: Callable[[], T]) -> T:
     return value
 
 
-def _run(folder: Path | None, function: Callable[..., T], arguments: Sequence[Any]) -> T:
+@contextmanager
+def in_this_process() -> Iterator[None]:
+    """Runs asked for inside this block use neither the workers nor the cache."""
     token = _inside_a_run.set(True)
     try:
-        return remembered(folder, (function, arguments), lambda: function(*arguments))
+        yield
     finally:
         _inside_a_run.reset(token)
+
+
+def _run(folder: Path | None, function: Callable[..., T], arguments: Sequence[Any]) -> T:
+    with in_this_process():
+        return remembered(folder, (function, arguments), lambda: function(*arguments))
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ReplicateError(
+            "a scheduler needs Dask: install the 'cluster' extra, or dask[distributed]"
+        ) from None
+    try:
+        client = Client(scheduler, timeout=_CLUSTER_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ReplicateError(f"no Dask scheduler answers at {scheduler}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CLUSTER_SECONDS)
+        except TimeoutError:
+            raise ReplicateError(f"the Dask scheduler at {scheduler} has no workers") from None
+        with threadpool_limits(1), joblib.parallel_config("dask", n_jobs=-1):
+            yield
 
 
 @contextmanager
 def _workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     if scheduler:
-        from distributed import Client
-
-        with Client(scheduler, timeout=10), joblib.parallel_config("dask", n_jobs=-1):
+        with _cluster(scheduler):
             yield
         return
     compile_all()  # once here, rather than once in every worker

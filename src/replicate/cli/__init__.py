@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from replicate.cli import book, data
+from replicate.cli import book, data, exercises
 from replicate.errors import ReplicateError
 
 
@@ -28,4 +28,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(book.app)
+app.add_typer(exercises.app)
 app.add_typer(data.app, name="data")

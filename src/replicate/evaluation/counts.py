@@ -10,7 +10,6 @@ class Counts:
     """Seeds where one run holds a swarm search."""
     further_seeds: int
     """Seeds a series, where a swarm search is repeated on further series."""
-    fork_seeds: int
     fork_swarm_seeds: int
     rolling_seeds: int
     """Seeds in each rolling window."""
@@ -26,14 +25,13 @@ class Counts:
     leak_cuts: int
 
     def for_forks(self) -> "Counts":
-        return replace(self, seeds=self.fork_seeds, swarm_seeds=self.fork_swarm_seeds)
+        return replace(self, swarm_seeds=self.fork_swarm_seeds)
 
 
 FULL = Counts(
     seeds=30,
     swarm_seeds=10,
     further_seeds=3,
-    fork_seeds=10,
     fork_swarm_seeds=3,
     rolling_seeds=3,
     windows=40,
@@ -49,7 +47,6 @@ DRAFT = Counts(
     seeds=2,
     swarm_seeds=2,
     further_seeds=1,
-    fork_seeds=1,
     fork_swarm_seeds=1,
     rolling_seeds=1,
     windows=2,

@@ -71,16 +71,14 @@ def distributions(rulings: Mapping[str, Ruling]) -> Figure:
     return figure
 
 
-def placebo_panels(
-    scores: Mapping[str, tuple[pd.Series, float]], label: str, luck: float
-) -> Figure:
+def placebo_panels(scores: Mapping[str, tuple[pd.Series, float]]) -> Figure:
     """For each protocol, its scores on placebo paths and its score on the real prices."""
     figure, grid = canvas(1, len(scores), height=2.8, squeeze=False)
     for axes, (name, (placebo, real)) in zip(grid.flat, scores.items(), strict=True):
-        _histogram(axes, placebo.to_numpy(), (real, luck), colour(name))
+        _histogram(axes, placebo.to_numpy(), (real, 1), colour(name))
         axes.axvline(real, color=BLACK, label="On the real prices")
-        axes.axvline(luck, color=GREY, ls=":", label="No skill")
-        axes.set(title=name, xlabel=label, ylabel="Placebo paths")
+        axes.axvline(1, color=GREY, ls=":", label="The last price")
+        axes.set(title=name, xlabel="RMSE over the last price's", ylabel="Placebo paths")
     legend_above(figure, grid.flat[0])
     return figure
 

@@ -42,7 +42,8 @@ def unit(axes: Any, at: Point, label: str = "", fill: str = FILL, radius: float 
 def arrow(
     axes: Any, start: Point, end: Point, bend: float = 0, gap: float = 13, **look: Any
 ) -> None:
-    look = {"color": GREY, "linewidth": 0.8} | look
+    look.setdefault("color", GREY)
+    look.setdefault("linewidth", 0.8)
     axes.add_patch(
         FancyArrowPatch(
             start,

@@ -1,4 +1,4 @@
-"""What a page shows: a plot or a table, with its caption and the numbers that the prose may quote."""
+"""What a page shows: a plot or a table, its caption, and numbers that the prose may quote."""
 
 import io
 import re
@@ -9,6 +9,9 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+BRIEF = 16
+"""A cell of no more characters than this stays on one line."""
 
 Numbers = Mapping[str, Any]
 Format = str | Callable[[Any], str]
@@ -66,9 +69,12 @@ class Table:
             for kind in self.frame.dtypes
         ]
 
+        def cell(tag: str, kind: str, words: str) -> str:
+            brief = " brief" if len(words) <= BRIEF else ""
+            return f'<{tag} class="{kind}{brief}">{escape(words)}</{tag}>'
+
         def row(tag: str, cells: Any) -> str:
-            pairs = zip(kinds, cells, strict=True)
-            return f"<tr>{''.join(f'<{tag} class={k}>{escape(c)}</{tag}>' for k, c in pairs)}</tr>"
+            return f"<tr>{''.join(cell(tag, *pair) for pair in zip(kinds, cells, strict=True))}</tr>"
 
         body = "\n".join(row("td", cells) for cells in text.itertuples(index=False))
         return (

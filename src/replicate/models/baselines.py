@@ -20,6 +20,7 @@ LAST_PRICE = "Last price"
 MEAN_GAP = "Close + mean gap"
 BASIS_POINTS = 1e4  # the optimiser stalls on values near 1e-4
 MAX_ORDER = 2
+SMALLEST_ROOT = 1.01
 
 
 def last_price(task: Task, seed: int = 0) -> Result:
@@ -69,12 +70,15 @@ def _arma_forecast(
     best, parameters = (0, 0), None
     # White noise has nothing to fit, and stands in when every other order fails.
     least = n_train * (np.log(2 * np.pi * centred[:n_train].var()) + 1) + 2
-    for order in list(product(range(MAX_ORDER + 1), repeat=2))[1:]:
+    orders = range(MAX_ORDER + 1)
+    for order in list(product(orders, orders))[1:]:
         try:
             fit = _arma(centred[:n_train], order).fit(cov_type="none", low_memory=True)
         except (ValueError, np.linalg.LinAlgError):
             continue
-        if fit.aic < least:
+        # A root on the unit circle is a fitted sine wave or constant that never dies away.
+        roots = np.abs(np.concatenate([fit.arroots, fit.maroots]))
+        if fit.aic < least and roots.min() > SMALLEST_ROOT:
             best, parameters, least = order, fit.params, fit.aic
     if parameters is None:
         return best, np.full((len(origins), horizon), mean)

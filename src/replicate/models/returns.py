@@ -66,7 +66,7 @@ def best_on_the_last_fifth(candidates: Sequence[Any], X: np.ndarray, y: np.ndarr
     guesses = [clone(model).fit(X[:split], y[:split]).predict(X[split:]) for model in candidates]
     with np.errstate(over="ignore", invalid="ignore"):  # a candidate may diverge
         errors = [np.mean((guess - y[split:]) ** 2) for guess in guesses]
-    return candidates[np.nan_to_num(errors, nan=np.inf).argmin()]
+    return candidates[int(np.nan_to_num(errors, nan=np.inf).argmin())]
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,15 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from replicate.errors import ReplicateError
+from replicate.evaluation import verdicts
 from replicate.evaluation.counts import DRAFT, FULL
+from replicate.evaluation.skill import LEVEL
 from replicate.places import content_root
 from replicate.prices.pins import pins
 from replicate.prices.sources import DataUnavailable, load_later_years, load_series
 from replicate.publish import folder, overview, pages, prose, site
 from replicate.publish.execute import code_cells, execute
+from replicate.publish.exercises import book_cells
 from replicate.publish.results import COMPARISON, Results, recorded_path
 from replicate.publish.verify import RELATIVE_TOLERANCE
 from replicate.runs import forget_old_versions
@@ -147,6 +150,7 @@ class _Book:
             if name in skipped:
                 self._placeholder(name, notebook)
             else:
+                notebook.cells += book_cells(name)
                 self._chapter(name, self._execute(name, notebook))
         others = {name: self._execute(name, notebook) for name, notebook in others.items()}
         self._other_pages(others, complete=not skipped)
@@ -223,6 +227,8 @@ class _Book:
     def _facts(self) -> dict[str, Any]:
         return {
             "counts": FULL,
+            "rules": verdicts,
+            "level": LEVEL,
             "pins": pins(),
             "papers": all_papers(),
             "edition": self.source,

@@ -28,6 +28,10 @@ def _fixed(value: float | None, digits: int = 2) -> str:
     return "undefined" if value is None else f"{value:,.{digits}f}".replace("-", "−")
 
 
+def _per_cent(share: float, digits: int = 0) -> str:
+    return f"{_fixed(100 * share, digits)}%"
+
+
 def _badge(verdict: str) -> str:
     return f'<span class="verdict verdict-{_BADGES[verdict]}">{verdict}</span>'
 
@@ -41,14 +45,14 @@ _JINJA = Environment(
 )
 _JINJA.filters |= {
     "f": _fixed,
-    "pct": lambda share, digits=0: _fixed(None if share is None else 100 * share, digits) + "%",
+    "pct": _per_cent,
     "p": lambda value: "p < 0.001" if value < 0.001 else f"p = {p_value(value)}",
     "badge": _badge,
 }
 
 
 def names_of(results: Results) -> dict[str, Any]:
-    """What a chapter's prose can name: each number, each claim (``esn_1``), ``skill``, ``settings``."""
+    """What prose can name: each number, each claim (as ``esn_1``), ``skill`` and ``settings``."""
     claims = {key(name): claim for name, claim in results.claims.items()}
     return (
         results.numbers

@@ -1,5 +1,6 @@
 """The audit of a study, step by step, as exhibits. It is the same for every paper."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -89,7 +90,8 @@ class Audit:
         frame = pd.DataFrame(
             {
                 "Looks ahead": [
-                    {True: "yes", False: "no"}.get(c.leaks, c.reason) for c in checks.values()
+                    c.reason if c.leaks is None else "yes" if c.leaks else "no"
+                    for c in checks.values()
                 ],
                 "Through": [", ".join(check.columns) or None for check in checks.values()],
                 "Forecasts compared": [check.compared for check in checks.values()],
@@ -103,30 +105,8 @@ class Audit:
         numbers = {f"{key(name)}_leaks": check.leaks for name, check in checks.items()}
         return Table(frame, caption, "{:,}", numbers)
 
-    @styled
     def placebo(self) -> Plot:
-        tasks = narrowed([self.study.task], self.history)
-        scores, numbers = {}, {}
-        for name, pipeline in self.searched.items():
-            paths = placebo_scores(pipeline, tasks, self.counts.placebos)
-            placebo, real = paths["relative_rmse"], metrics.relative_rmse(self.on_test_days[name])
-            scores[name] = placebo, real
-            numbers |= {
-                f"placebo_{key(name)}_real": real,
-                f"placebo_{key(name)}_median": placebo.median(),
-                f"placebo_{key(name)}_as_good": np.mean(placebo <= real),
-                f"placebo_{key(name)}_called_better": np.mean(paths["verdict"] == "better"),
-            }
-        caption = (
-            f"The whole pipeline on {self.counts.placebos} paths that cannot be forecast. A real "
-            "score inside the histogram is one that the pipeline also gets from noise."
-        )
-        alt = "Histograms of relative RMSE on placebo paths. " + " ".join(
-            f"{name}: median {placebo.median():.2f}, real prices {real:.2f}."
-            for name, (placebo, real) in scores.items()
-        )
-        figure = pictures.placebo_panels(scores, "RMSE over the last price's", 1)
-        return Plot.of(figure, caption, alt, numbers)
+        return placebo_plot(self.study, self.searched, "The whole pipeline", "placebo")
 
     @styled
     def control(self) -> Plot:
@@ -178,3 +158,33 @@ class Audit:
             )
         skills = pd.DataFrame([skill(table) for table in tables.values()], index=list(tables))
         return skill_table(skills, caption, "rolling", study.gives_verdicts)
+
+
+@styled
+def placebo_plot(
+    study: BaseExperiments, pipelines: Mapping[str, Pipeline], subject: str, name: str
+) -> Plot:
+    """Each pipeline's score on the paper's task, set on its scores on placebo paths."""
+    tasks = narrowed([study.task], study.method.layout.history)
+    scores = {}
+    numbers: dict[str, float] = {}
+    for label, pipeline in pipelines.items():
+        paths = placebo_scores(pipeline, tasks, study.counts.placebos)
+        placebo, real = paths["relative_rmse"], metrics.relative_rmse(study.runs(pipeline).table)
+        scores[label] = placebo, real
+        found = {
+            "real": real,
+            "median": placebo.median(),
+            "as_good": np.mean(placebo <= real),
+            "called_better": np.mean(paths["verdict"] == "better"),
+        }
+        numbers |= {f"{name}_{key(label)}_{what}": value for what, value in found.items()}
+    caption = (
+        f"{subject} on {study.counts.placebos} paths that cannot be forecast. A real score "
+        "inside the histogram is one that noise also gives."
+    )
+    alt = "Histograms of relative RMSE on placebo paths. " + " ".join(
+        f"{label}: median {placebo.median():.2f}, real prices {real:.2f}."
+        for label, (placebo, real) in scores.items()
+    )
+    return Plot.of(pictures.placebo_panels(scores), caption, alt, numbers)

@@ -76,9 +76,10 @@ def forks(study: BaseExperiments) -> Plot:
         numbers["forks_that_move"] = sum(map(bool, moved))
     caption = (
         "One assumption changed at a time. A cell gives what the claim's rule measures, for its "
-        "weakest part: a median, a share of runs or a mean difference. Blank cells are not rerun. "
-        "Forks use fewer seeds, so the top row repeats the primary reading on just those."
+        "weakest part: a median, a share of runs or a mean difference. Blank cells are not rerun."
     )
+    if study.method.search_is_slow:
+        caption += f" Every row uses {study.counts.fork_swarm_seeds} seeds, as the search is slow."
     alt = f"A grid of {len(others)} other readings by {len(primary)} claims, with each outcome."
     return Plot.of(audit.fork_grid(study.forks, study.gives_verdicts), caption, alt, numbers)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import pandas as pd
 
@@ -46,7 +46,7 @@ def load_dataset(paper: Paper, source: Source, panel: bool) -> Dataset:
             for names in (paper.data.sample, paper.data.sample_further)
         )
         return Dataset("sample", main, further, {}, "index points")
-    own = own_prices([source] if isinstance(source, str) else source)
+    own = own_prices(source if isinstance(source, list | tuple) else [cast(str, source)])
     first, *others = own
     if panel:
         return Dataset("own", own, {}, {}, "price units")

@@ -81,6 +81,10 @@ class BaseMethod(BaseModel):
         """The method with every step in place, but any slow search made small."""
         return self
 
+    def for_next_close(self) -> Self:
+        """The method aimed at the next close, the one target that all the methods can share."""
+        return self
+
     def for_windows(self, windows: Sequence[Task], seed: int = 0) -> Self:
         """The method for rolling windows. A slow search runs once, on the earliest."""
         return self.after_search(windows[0], seed) if self.search_is_slow else self

@@ -27,6 +27,11 @@ class Blocks(NamedTuple):
         return self.days.reshape(len(self.days), (DAYS - 1) * len(INDICATORS))
 
     @property
+    def last(self) -> np.ndarray:
+        """The fourth close."""
+        return self.days[:, -1, CLOSE]
+
+    @property
     def volatility(self) -> np.ndarray:
         """The variance of the four closes, and the mean of the four ranges."""
         ranges = self.days[:, :, HIGH] - self.days[:, :, LOW]
@@ -34,11 +39,10 @@ class Blocks(NamedTuple):
 
     def as_returns(self) -> "Blocks":
         """Prices relative to the fourth close, and volumes to their mean."""
-        last = self.days[:, -1, CLOSE]
-        days = self.days / last[:, None, None] - 1
+        days = self.days / self.last[:, None, None] - 1
         volume = self.days[:, :, VOLUME]
         days[:, :, VOLUME] = volume / np.maximum(volume.mean(axis=1, keepdims=True), 1e-300) - 1
-        return Blocks(self.origins, days, self.target / last - 1)
+        return Blocks(self.origins, days, self.target / self.last - 1)
 
 
 def join(parts: list[Blocks]) -> Blocks:

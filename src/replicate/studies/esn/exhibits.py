@@ -1,5 +1,7 @@
 """The echo state paper's figures and tables."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.patches import Ellipse
@@ -37,7 +39,7 @@ def network(output_links: bool) -> Plot:
     for place, at in enumerate(reservoir):
         unit(axes, at, radius=0.19)
         arrow(axes, at, reservoir[(3 * place + 2) % 7 if place != 6 else 1], 0.2, gap=8)
-    trained = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
+    trained: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "linewidth": 1.1}
     for start in inputs:
         arrow(axes, start, (2.6, start[1] / 3))
     for end in outputs:

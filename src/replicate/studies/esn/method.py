@@ -10,10 +10,8 @@ from replicate.contract import Pipeline, Prices, Result, SeriesForecast, Task, e
 from replicate.errors import ReplicateError
 from replicate.evaluation.windows import Layout
 from replicate.models.esn import EchoStateNetwork
-from replicate.models.scaling import Scale
 from replicate.seeds import derive_seed
 from replicate.studies.esn.blocks import (
-    CLOSE,
     DAYS,
     INDICATORS,
     Blocks,
@@ -22,6 +20,7 @@ from replicate.studies.esn.blocks import (
     full_weeks,
     join,
 )
+from replicate.studies.esn.coding import Coding
 from replicate.studies.method import Assumed, BaseMethod, Protocol, Stated
 
 RIDGES = tuple(10.0**power for power in range(-6, 7))
@@ -113,59 +112,51 @@ class Method(BaseMethod):
         self, task: Task, series: str, training: dict[str, Blocks], seed: int
     ) -> SeriesForecast:
         table, chains = task.prices[series], self._test_chains(task, series)
-        teachers = [name for name in training if name != series and len(training[name].origins)]
+        teachers = {name: b for name, b in training.items() if name != series and len(b.origins)}
         if self.model == "single" or not teachers:
-            teachers = [series]
-        if sum(len(training[name].origins) for name in teachers) < MIN_BLOCKS:
+            teachers = {series: training[series]}
+        lessons = join(list(teachers.values()))
+        if len(lessons.origins) < MIN_BLOCKS:
             raise ReplicateError(f"too few five-day blocks before the test period of {series}")
         if not sum(map(len, chains)):
             raise ReplicateError(f"{series} has no whole block in the test period")
         test = cut(table, np.concatenate(chains))
-        scales = self._scales(
-            {name: training[name] for name in [*teachers, series]}, teachers, series, test
-        )
+        codings = self._codings(teachers, series, training[series], test)
+        coding = codings[series]
 
-        raw_train = join([training[name] for name in teachers])
-        train = join([self._scaled(training[name], scales[name]) for name in teachers])
-        in_price = self.cluster_on == "price"
-        features = (raw_train if in_price else train).volatility
-        test_features = (test if in_price else self._scaled(test, scales[series])).volatility
+        features = np.vstack([self._volatility(b, codings[name]) for name, b in teachers.items()])
+        test_features = self._volatility(test, coding)
         centres = self._centres(features, test_features, seed)
         labels = _nearest(centres, features)
-        networks = {
-            label: self._fit(train.take(labels == label), seed) for label in np.unique(labels)
-        }
+        train = join([codings[name].encode(blocks) for name, blocks in teachers.items()])
+        networks, fitted = {}, np.full(len(labels), np.nan)
+        for label in np.unique(labels):
+            networks[label] = network = self._fit(train.take(labels == label), seed)
+            fitted[np.flatnonzero(labels == label)[network.washout :]] = network.fitted_
+        parts = np.split(fitted, np.cumsum([len(blocks.origins) for blocks in teachers.values()]))
+        fitted = np.concatenate(
+            [
+                codings[n].decode(part, b)
+                for (n, b), part in zip(teachers.items(), parts, strict=False)
+            ]
+        )
 
         forecasts = []
         for chain in chains:
-            earliest = max(task.train_rows(series).start, 0) + DAYS - 2
-            before = np.arange(chain[0] - DAYS, earliest - 1, -DAYS)[::-1]
-            raw = cut(table, np.concatenate([before, chain]))
-            blocks = self._scaled(raw, scales[series])
-            clusters = _nearest(centres, (raw if in_price else blocks).volatility)
-            scaled = self._predict(networks, blocks, clusters, len(before))
-            forecasts.append(self._in_price(scaled, raw, scales[series])[len(before) :])
+            earlier = np.arange(chain[0] - DAYS, task.train_rows(series).start + DAYS - 3, -DAYS)
+            blocks = cut(table, np.concatenate([earlier[::-1], chain]))
+            clusters = _nearest(centres, self._volatility(blocks, coding))
+            outputs = self._predict(networks, coding.encode(blocks), clusters, len(earlier))
+            forecasts.append(coding.decode(outputs, blocks)[len(earlier) :])
 
-        fitted = np.full(len(labels), np.nan)
-        for label, network in networks.items():
-            fitted[np.flatnonzero(labels == label)[network.washout :]] = network.fitted_
-        ends = np.cumsum([len(training[name].origins) for name in teachers])[:-1]
-        fitted_prices = np.concatenate(
-            [
-                self._in_price(part, training[name], scales[name])
-                for name, part in zip(teachers, np.split(fitted, ends), strict=True)
-            ]
-        )
         order = np.argsort(test.origins)
         details = {
-            "fitted": fitted_prices,
-            "train_actual": raw_train.target,
-            "train_rmse": _rmse_by_cluster(fitted_prices - raw_train.target, labels),
-            "train_last_rmse": _rmse_by_cluster(
-                raw_train.days[:, -1, CLOSE] - raw_train.target, labels
-            ),
+            "fitted": fitted,
+            "train_actual": lessons.target,
+            "train_rmse": _rmse_by_cluster(fitted - lessons.target, labels),
+            "train_last_rmse": _rmse_by_cluster(lessons.last - lessons.target, labels),
             "train_blocks": np.bincount(labels, minlength=2),
-            "price_unit": scales[series].unit[CLOSE],
+            "price_unit": coding.close.unit,
             "train_features": features,
             "train_clusters": labels,
             "test_features": test_features[order],
@@ -173,40 +164,25 @@ class Method(BaseMethod):
         }
         return SeriesForecast(test.origins[order], np.concatenate(forecasts)[order], details)
 
-    def _scales(
-        self, training: dict[str, Blocks], teachers: list[str], series: str, test: Blocks
-    ) -> dict[str, Scale]:
-        """One scale an indicator, for each series."""
+    def _codings(
+        self, teachers: dict[str, Blocks], series: str, own: Blocks, test: Blocks
+    ) -> dict[str, Coding]:
+        """For the series trained on, and for the one tested, whose training blocks are ``own``."""
+        ahead = [test] if self.protocol == "as-published" else []
+        as_returns = self.values == "returns"
+        if self.scaling == "pooled":
+            pooled = Coding.fit(join([*teachers.values(), *ahead]), as_returns)
+            return dict.fromkeys([*teachers, series], pooled)
+        seen = teachers | {series: join([own, *ahead])}
+        if not len(seen[series].origins):
+            raise ReplicateError(f"{series} has no training block to take its own scale from")
+        return {name: Coding.fit(blocks, as_returns) for name, blocks in seen.items()}
 
-        def fit(names: list[str], tested: bool) -> Scale:
-            parts = [training[name] for name in names]
-            blocks = join([*parts, test] if tested and self.protocol == "as-published" else parts)
-            if self.values == "returns":
-                return Scale.standard(
-                    blocks.as_returns().days.reshape(-1, len(INDICATORS))
-                )._replace(origin=np.zeros(len(INDICATORS)))
-            days = blocks.days.reshape(-1, len(INDICATORS))
-            extremes = np.stack([days.min(axis=0), days.max(axis=0)])
-            closes = np.append(extremes[:, CLOSE], blocks.target)
-            extremes[:, CLOSE] = np.nanmin(closes), np.nanmax(closes)
-            return Scale.to_range(extremes, -1, 1)
-
-        if self.scaling == "each stock":
-            return {name: fit([name], name == series) for name in training}
-        return dict.fromkeys(training, fit(teachers, True))
-
-    def _scaled(self, blocks: Blocks, scale: Scale) -> Blocks:
-        blocks = blocks.as_returns() if self.values == "returns" else blocks
-        return Blocks(
-            blocks.origins, scale.apply(blocks.days), _of_close(scale).apply(blocks.target)
-        )
-
-    def _in_price(self, scaled: np.ndarray, raw: Blocks, scale: Scale) -> np.ndarray:
-        values = _of_close(scale).undo(scaled)
-        return (1 + values) * raw.days[:, -1, CLOSE] if self.values == "returns" else values
+    def _volatility(self, blocks: Blocks, coding: Coding) -> np.ndarray:
+        return blocks.volatility if self.cluster_on == "price" else coding.volatility(blocks)
 
     def _centres(self, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
-        """The calm centre and then the volatile one, or a single centre for an unclustered model."""
+        """The calm centre and then the volatile one; an unclustered model has just one."""
         if self.model != "clustered":
             return np.zeros((1, 2))
         features = np.vstack([train, test]) if self.protocol == "as-published" else train
@@ -244,10 +220,6 @@ class Method(BaseMethod):
                 sequence = blocks.take(own)
                 outputs[own] = network.predict(sequence.inputs, np.append(0, sequence.target[:-1]))
         return outputs
-
-
-def _of_close(scale: Scale) -> Scale:
-    return Scale(scale.origin[CLOSE], scale.unit[CLOSE])
 
 
 def _nearest(centres: np.ndarray, features: np.ndarray) -> np.ndarray:

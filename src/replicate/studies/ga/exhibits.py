@@ -110,7 +110,10 @@ def lags(study: Experiments) -> Plot:
         "correlation_day_before": by_lag[1],
         "closest_lag": by_lag.idxmax(),
     }
-    caption = "The forecast's daily change against the index's, by lag (median over seeds). Foresight would show at 0."
+    caption = (
+        "The forecast's daily change against the index's, by lag (median over seeds). "
+        "Foresight would show at 0."
+    )
     return Plot.of(figure, caption, "Bars of correlation by lag.", numbers)
 
 
@@ -140,7 +143,8 @@ def costs(study: Experiments) -> Table:
 
 
 def rate_rules(study: Experiments) -> Table:
-    rows, numbers = {}, {}
+    rows = {}
+    numbers: dict[str, float] = {}
     for rule in ("literal", "any change"):
         runs = study.seeded(rate_rule=rule)
         errors = runs.detail("errors")

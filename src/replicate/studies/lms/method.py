@@ -1,7 +1,7 @@
 """A perceptron that forecasts the next growth ratios in one pass over a sliding window."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -73,6 +73,9 @@ class Method(BaseMethod):
     def repaired(self) -> Pipeline:
         filters = [LMSFilter(rate) for rate in (1e-5, 1e-4, 1e-3, 1e-2)]
         return OnReturns(filters, RecentReturns(self.inputs))
+
+    def for_next_close(self) -> Self:
+        return self.changed(horizon=1)
 
     def __call__(self, task: Task, seed: int) -> Result:
         return each_series(task, lambda series: self._forecast(task, series, seed))

@@ -43,7 +43,8 @@ def forecast(study: Experiments) -> Plot:
     edge = gamma in GAMMAS[[0, -1]] or sigma in SIGMAS[[0, -1]]
     caption = (
         f"The forecast of {study.series}'s open, with gamma {gamma:,.0f} and sigma {sigma:.2f} "
-        f"({'on the edge of' if edge else 'inside'} the grid searched). The dotted line is yesterday's close."
+        f"({'on the edge of' if edge else 'inside'} the grid searched). "
+        "The dotted line is yesterday's close."
     )
     numbers = {"gamma": gamma, "sigma": sigma, "windows_on_edge": int(on_edge.sum())}
     alt = "The actual open, the forecast and yesterday's close, all close together."

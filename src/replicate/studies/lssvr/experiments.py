@@ -22,7 +22,7 @@ class Experiments(BaseExperiments[Method]):
 
     @property
     def rolled(self) -> Runs:
-        """The method over the rolling windows, with its forecast before the descent as ``start``."""
+        """The method over the rolling windows; ``start`` is its forecast before the descent."""
         runs = self.runs(self.method, self.windows)
         start = np.concatenate([entry["start"] for entry in runs.details])
         return runs._replace(table=runs.table.assign(start=start))

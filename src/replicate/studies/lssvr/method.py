@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from replicate.contract import Pipeline, Prices, Result, SeriesForecast, Task, each_series
+from replicate.contract import Details, Pipeline, Prices, Result, SeriesForecast, Task, each_series
 from replicate.errors import ReplicateError
 from replicate.evaluation.windows import Layout
 from replicate.models.lssvr import LSSVR, leave_one_out_grid
@@ -85,6 +85,9 @@ class Method(BaseMethod):
             }
         )
 
+    def for_next_close(self) -> Self:
+        return self.changed(column="close")
+
     def after_search(self, task: Task, seed: int = 0) -> Self:
         [details, *_] = self.changed(epochs=0)(task, seed).details.values()
         return self.changed(kernel=details["kernel"])
@@ -110,7 +113,7 @@ class Method(BaseMethod):
         days = origins[:, None] + np.arange(1, task.horizon + 1)
         latest = x_scale.apply(bars[days.ravel() - lead])
 
-        details = {}
+        details: Details = {}
         if self.network == "ordinary":
             start = self._ordinary_start(X, y, seed)
         else:

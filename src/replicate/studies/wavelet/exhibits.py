@@ -25,10 +25,12 @@ from replicate.figures.style import (
 )
 from replicate.models.baselines import LAST_PRICE
 from replicate.models.mallat import mallat
+from replicate.studies.audit import PROTOCOLS, placebo_plot
 from replicate.studies.claim_exhibits import series_table
 from replicate.studies.wavelet.bands import band_names
 from replicate.studies.wavelet.experiments import TRADITIONAL, VARIABLE, Experiments
 from replicate.studies.wavelet.method import HIGH_BANDS
+from replicate.studies.wavelet.rivals import LinearBands
 
 
 def _close(study: Experiments) -> pd.Series:
@@ -175,7 +177,7 @@ def surfaces(study: Experiments) -> Plot:
     legend_above(figure, panels[0])
     caption = "Seed 0's training error for every structure; darker is better."
     alt = "Three speckled heat maps, with the swarms' winners scattered over them."
-    numbers = {"structures": (right - left + 1) * (top - bottom + 1)}
+    numbers: dict[str, float] = {"structures": (right - left + 1) * (top - bottom + 1)}
     for part in study.evidence("wavelet-2").parts:
         numbers[f"winners_rank_{part.label}"] = float(np.median(part.rival))
     return Plot.of(figure, caption, alt, numbers)
@@ -240,6 +242,43 @@ def edge(study: Experiments) -> Plot:
     return Plot.of(figure, caption, "Two zigzag lines that often disagree.")
 
 
+def band_errors(study: Experiments) -> Table:
+    """Where the published protocol's test error comes from."""
+    truth = study.method.changed(protocol="as-published")
+    days = study.task.origins(study.series) + 1 - study.task.train_rows(study.series).start
+    values = mallat(_close(study), truth.wavelet, truth.levels)[:, days]
+    actual = pd.DataFrame(values.T, columns=band_names(truth.levels))
+    seeds = study.counts.swarm_seeds
+    runs = study.runs(study.searched("as-published"), seeds=seeds)
+    linear = study.runs(LinearBands(truth))
+    columns = {}
+    for title, found in (("Networks", runs), ("Least squares", linear)):
+        errors = [pd.DataFrame(entry["band_forecasts"]) - actual for entry in found.details]
+        rmse = [(error.assign(Sum=error.sum(axis=1)) ** 2).mean() ** 0.5 for error in errors]
+        columns[title] = pd.DataFrame(rmse).median()
+    frame = pd.DataFrame(columns).rename_axis("Band")
+    caption = (
+        f"Test RMSE of each band in {study.data.unit}, with the whole series decomposed: the "
+        f"networks (seed 0's structures, median over {seeds} starts) and a linear regression."
+    )
+    smoothest = frame.index[0]
+    numbers = {
+        "smoothest_band_error": frame.at[smoothest, "Networks"],
+        "smoothest_band_linear_error": frame.at[smoothest, "Least squares"],
+        "high_bands_error": np.sqrt((frame.loc[list(HIGH_BANDS), "Networks"] ** 2).sum()),
+        "linear_error": frame.at["Sum", "Least squares"],
+    }
+    return Table(frame, caption, "{:.2f}", numbers)
+
+
+@styled
+def linear_placebo(study: Experiments) -> Plot:
+    """What the leak is worth to a learner that can use all of it."""
+    methods = {name: study.method.changed(protocol=p) for name, p in PROTOCOLS.items()}
+    pipelines = {name: LinearBands(method) for name, method in methods.items()}
+    return placebo_plot(study, pipelines, "A linear regression on each band", "linear_placebo")
+
+
 def temporal_types(study: Experiments) -> Table:
     """The paper defines weeks and months too, though it runs only days."""
     rows = {}
@@ -252,5 +291,8 @@ def temporal_types(study: Experiments) -> Table:
                 windows = rolling_windows(prices, method.layout, most=1)
                 row[name] = metrics.relative_rmse(study.runs(method, windows).table)
         rows[period.capitalize()] = row
-    caption = "RMSE over the last price's in the final window of each temporal type, with the daily structures."
+    caption = (
+        "RMSE over the last price's in the final window of each temporal type, "
+        "with the structures found for days."
+    )
     return Table(pd.DataFrame(rows).T.rename_axis("Temporal type"), caption, "{:.2f}")

@@ -13,7 +13,7 @@ from replicate.models.baselines import LAST_PRICE
 from replicate.runs import map_runs
 from replicate.studies.experiments import BaseExperiments
 from replicate.studies.wavelet.method import HIGH_BANDS, Method, Search
-from replicate.studies.wavelet.svm import LevelSVM
+from replicate.studies.wavelet.rivals import LevelSVM
 
 LONG_SEARCH = 3
 """How many times the paper's generations a search runs on, to see whether it had settled."""
@@ -28,6 +28,8 @@ def _forecast(pipeline: Pipeline, task: Task, seed: int) -> pd.DataFrame:
 
 
 class Experiments(BaseExperiments[Method]):
+    details = ("band_forecasts",)
+
     @property
     def _shares_the_primary_search(self) -> bool:
         """The high bands are the same whatever the number of levels below them."""

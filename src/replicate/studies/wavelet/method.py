@@ -186,13 +186,13 @@ class Method(BaseMethod):
                 *band.examples(inputs), hidden, derive_seed(seed, name, inputs, hidden, 0)
             )
             forecasts[name], errors[name] = trained.predict(band.latest), trained.errors
-        details = {"structures": structures, "errors": errors}
+        details = {"structures": structures, "errors": errors, "band_forecasts": forecasts}
         return SeriesForecast(
             task.origins(series), np.sum(list(forecasts.values()), axis=0), details
         )
 
     def train(self, X: np.ndarray, y: np.ndarray, hidden: int, seed: int) -> Trained:
-        """As MATLAB does: on values mapped to [-1, 1], by gradient descent with an adaptive rate."""
+        """As MATLAB does: on values mapped to [-1, 1], with an adaptive learning rate."""
         inputs, target = Scale.to_range(X, -1, 1), Scale.to_range(y, -1, 1)
         goal = (
             self.goal / float(target.unit * target.unit) if self.goal_units == "own" else self.goal

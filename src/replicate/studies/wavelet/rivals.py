@@ -1,8 +1,9 @@
-"""The paper's own SVM rival, which works on price levels."""
+"""Other learners on the same inputs: the paper's SVM, and a linear regression of ours."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVR
 
 from replicate.contract import Result, SeriesForecast, Task, each_series
@@ -33,6 +34,27 @@ class LevelSVM:
             return SeriesForecast(
                 origins, np.sum([_fit_and_predict(b, inputs) for b in bands], axis=0)
             )
+
+        return each_series(task, forecast)
+
+
+@dataclass(frozen=True)
+class LinearBands:
+    """Traditional BP's scheme, with least squares in place of each network."""
+
+    method: Method
+
+    def __call__(self, task: Task, seed: int) -> Result:
+        def forecast(series: str) -> SeriesForecast:
+            inputs = self.method.traditional[0]
+            bands = {
+                name: LinearRegression()
+                .fit(*band.examples(inputs))
+                .predict(band.latest[:, -inputs:])
+                for name, band in self.method.bands(task, series).items()
+            }
+            total = np.sum(list(bands.values()), axis=0)
+            return SeriesForecast(task.origins(series), total, {"band_forecasts": bands})
 
         return each_series(task, forecast)
 
