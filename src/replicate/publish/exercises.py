@@ -26,6 +26,8 @@ from replicate.places import content_root
 ROLES = ("starter", "solution", "check")
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# On a busy machine, BLAS threads make these small problems several times slower.
+_ONE_THREAD = "from threadpoolctl import threadpool_limits\n\n_ = threadpool_limits(1)"
 _IN_THE_BOOK = (
     "`replicate exercises DIR` writes these exercises as a notebook to work in, "
     "with a cell after each that checks your answer."
@@ -94,13 +96,29 @@ def _copy(cell: NotebookNode, *tags: str) -> NotebookNode:
     return new(cell.source, metadata={**cell.metadata, "tags": list(tags)})
 
 
+def _solution(cell: NotebookNode) -> NotebookNode:
+    copy = _copy(cell, "solution")
+    copy.metadata.mystnb = {"merge_streams": True}  # or slow prints land in separate boxes
+    return copy
+
+
+def _folded(cell: NotebookNode, name: str, *tags: str) -> NotebookNode:
+    copy = _copy(cell, "hide-input", *tags)
+    copy.metadata.mystnb = {
+        "code_prompt_show": f"Show the {name}",
+        "code_prompt_hide": f"Hide the {name}",
+    }
+    return copy
+
+
 def book_cells(slug: str) -> list[NotebookNode]:
     """The cells that close the paper's chapter; none if it has no exercises."""
     if slug not in sources():
         return []
     sheet = read_sheet(sources()[slug])
     cells = [new_markdown_cell(f"## Exercises\n\n{_IN_THE_BOOK}\n\n{sheet.introduction}")]
-    cells += sheet.setup
+    cells += [_folded(cell, "set-up") for cell in sheet.setup]
+    cells.append(new_code_cell(_ONE_THREAD, metadata={"tags": ["remove-cell"]}))
     for number, exercise in enumerate(sheet.exercises, 1):
         cells += _in_the_book(exercise, f"{slug}-exercise-{number}")
     return cells
@@ -118,7 +136,7 @@ def _in_the_book(exercise: Exercise, label: str) -> list[NotebookNode]:
         *(_copy(cell, "remove-cell") for cell in exercise.having("given")),
         new_markdown_cell(f"```{{solution-start}} {label}\n:class: dropdown\n```"),
         *(
-            _copy(cell, "solution", *(["hide-input"] if _role(cell) == "check" else []))
+            _folded(cell, "self-check", "solution") if _role(cell) == "check" else _solution(cell)
             for cell in exercise.having("solution", "check")
         ),
         new_markdown_cell("```{solution-end}\n```"),
