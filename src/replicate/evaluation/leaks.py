@@ -1,0 +1,114 @@
+"""Prove a look-ahead by changing the future."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from replicate.contract import Pipeline, Task
+from replicate.errors import ReplicateError
+from replicate.evaluation.scoring import KEYS
+from replicate.evaluation.windows import spread
+
+TOLERANCE = 1e-9
+"""A relative change below this is rounding: a sum may be ordered by values that it ignores."""
+
+# Each column moves in a band of its own, so that a rewritten bar is still a valid bar.
+_BANDS = {"low": (1.0, 1.2), "high": (1.8, 2.0)}
+_MIDDLE = (1.2, 1.8)
+
+
+class LeakCheck(NamedTuple):
+    """Whether forecasts changed when only rows after their origins did."""
+
+    leaks: bool | None
+    """``None`` if it cannot be told; ``reason`` then says why."""
+    reason: str
+    compared: int = 0
+    """How many forecasts were compared."""
+    cut: pd.Timestamp | None = None
+    """The origin after which rewriting the rows moved a forecast."""
+    columns: tuple[str, ...] = ()
+    """The columns that leak when rewritten alone."""
+    largest_change: float = 0.0
+    """As a share of the forecast."""
+
+
+def rewrite_future(
+    task: Task, cut: pd.Timestamp, upward: bool, columns: Collection[str] | None = None
+) -> Task:
+    """The task with every row after ``cut`` far above, or far below, anything in its table.
+
+    A realistic rewrite seldom moves a minimum or a maximum, and would miss a leaking scaler.
+    """
+    generator = np.random.default_rng(int(upward))
+    prices = {}
+    for name, table in task.prices.items():
+        later = table.index > cut
+        bars = table[table.columns.intersection(["open", "high", "low", "close"])].to_numpy()
+        prices[name] = rewritten = table.astype(float)
+        for column in table:
+            size = np.abs(bars if column in ("open", "high", "low", "close") else table[column])
+            size = np.asarray(size)[np.asarray(size) > 0]
+            level = 10 * size.max(initial=1) if upward else size.min(initial=1e300) / 20
+            noise = generator.uniform(*_BANDS.get(column, _MIDDLE), later.sum())
+            if columns is None or column in columns:
+                rewritten.loc[later, column] = (level if len(size) else 1.0) * noise
+    return task.on(prices)
+
+
+def _forecasts(pipeline: Pipeline, task: Task, seed: int) -> pd.Series:
+    return pipeline(task, seed).forecasts.set_index(KEYS)["forecast"]
+
+
+def _change(before: pd.Series, after: pd.Series) -> float:
+    """The largest relative change. A forecast that vanishes has changed without limit."""
+    old, new = before.to_numpy(), after.reindex(before.index).to_numpy()
+    same = (old == new) | (np.isnan(old) & np.isnan(new))
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        changes = np.nan_to_num(np.abs(new - old) / np.abs(old), nan=np.inf, posinf=np.inf)
+    return float(np.where(same, 0, changes).max())
+
+
+def check_leaks(
+    pipeline: Pipeline, task: Task, seed: int = 0, cuts: int | Sequence[pd.Timestamp] = 4
+) -> LeakCheck:
+    """Rewrite the rows after each of some origins, and see whether earlier forecasts move.
+
+    ``cuts`` is those origins, or how many to spread evenly.
+    A forecast that moves proves a leak. Finding none covers the origins that were cut.
+    """
+    original = _forecasts(pipeline, task, seed)
+    if not np.isfinite(original).any():
+        raise ReplicateError("the pipeline made no forecast, so there is nothing to compare")
+    if _change(original, _forecasts(pipeline, task, seed)) > TOLERANCE:
+        return LeakCheck(None, "two runs on the same prices differ; fix the pipeline's random seed")
+
+    origins = original.index.get_level_values("origin")
+
+    def moved(cut: pd.Timestamp, upward: bool, columns: Collection[str] | None = None) -> float:
+        after = _forecasts(pipeline, rewrite_future(task, cut, upward, columns), seed)
+        return _change(original[origins <= cut], after)
+
+    def leaks_alone(column: str, cut: pd.Timestamp, upward: bool) -> bool:
+        try:
+            return moved(cut, upward, [column]) > TOLERANCE
+        except ReplicateError:  # one column rewritten makes impossible bars, which it may refuse
+            return False
+
+    compared = 0
+    every_column = dict.fromkeys(column for table in task.prices.values() for column in table)
+    for cut in spread(origins.unique().sort_values(), cuts) if isinstance(cuts, int) else cuts:
+        for upward in (True, False):
+            compared += int((origins <= cut).sum())
+            change = moved(cut, upward)
+            if change > TOLERANCE:
+                columns = tuple(
+                    column
+                    for column in every_column
+                    if leaks_alone(column, cut, upward) or leaks_alone(column, cut, not upward)
+                )
+                reason = "a forecast changed when only later rows did"
+                return LeakCheck(True, reason, compared, cut, columns, change)
+    return LeakCheck(False, "no forecast changed when later rows did", compared)

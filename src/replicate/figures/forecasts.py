@@ -34,8 +34,9 @@ def error_table(tables: Mapping[str, pd.DataFrame], caption: str, name: str) -> 
     frame = pd.DataFrame(
         {title: {m: score(table) for m, table in tables.items()} for title, score in scores.items()}
     ).rename_axis("Model")
-    frame["RMSE over the last price's"] = [
-        metrics.rmse(table) / metrics.rmse(table, "last") for table in tables.values()
+    # By pandas' division, since the last price may be exactly right.
+    frame["RMSE over the last price's"] = frame["RMSE"] / [
+        metrics.rmse(table, "last") for table in tables.values()
     ]
     digits = "{:.2f}" if frame["RMSE"].min() > 5 else "{:.4f}"
     formats = dict(zip(frame, [digits, digits, "{:.2f}", "{:.2f}"], strict=True))

@@ -73,8 +73,11 @@ def _papers(paper: Paper) -> Dataset:
     )
 
 
-def own_prices(sources: Sequence[str], date_order: str | None = None) -> dict[str, pd.DataFrame]:
-    """Price tables from files and ``yahoo:TICKER`` names, by file stem or ticker."""
+def own_prices(sources: Sequence[str], **reading: str | None) -> dict[str, pd.DataFrame]:
+    """Price tables from files and ``yahoo:TICKER`` names, by file stem or ticker.
+
+    ``reading`` holds the options of ``read_prices``.
+    """
     if not sources:
         raise ReplicateError("name at least one price file or ticker")
     prices = {}
@@ -85,7 +88,5 @@ def own_prices(sources: Sequence[str], date_order: str | None = None) -> dict[st
         name = source.removeprefix(YAHOO) if from_yahoo else Path(source).stem
         if name in prices:
             raise ReplicateError(f"two series are both called {name!r}; rename one of the files")
-        prices[name] = (
-            yahoo_prices(name) if from_yahoo else read_prices(source, date_order=date_order)
-        )
+        prices[name] = yahoo_prices(name) if from_yahoo else read_prices(source, **reading)
     return prices
