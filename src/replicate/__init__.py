@@ -14,6 +14,10 @@ _HOMES = {
     "RBFNetwork": "models.rbf",
     "particle_swarm": "models.swarm",
     "genetic_search": "models.genetic",
+    "run": "apply.run",
+    "audit": "apply.audit",
+    "sweep": "apply.sweep",
+    "from_regressor": "apply.regressor",
 }
 __all__ = sorted(_HOMES)
 

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from replicate.cli import book, data, exercises
+from replicate.cli import apply, book, data, exercises
 from replicate.errors import ReplicateError
 
 
@@ -29,4 +29,5 @@ app = typer.Typer(
 )
 app.add_typer(book.app)
 app.add_typer(exercises.app)
+app.add_typer(apply.app)
 app.add_typer(data.app, name="data")

@@ -1,0 +1,17 @@
+"""Smooth the prices, then regress the next return on the smoothed price's distance."""
+
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+
+def forecast(prices: pd.DataFrame, test_start: pd.Timestamp) -> pd.Series:
+    close = prices["close"]
+    smooth = close.rolling(5, center=True, min_periods=1).mean()
+
+    # Yesterday's inputs, beside today's return.
+    inputs = (smooth / close - 1).shift().dropna().to_frame()
+    returns = close.pct_change().dropna()
+
+    past = inputs.index < test_start
+    model = LinearRegression().fit(inputs[past], returns[past])
+    return close.shift().loc[test_start:] * (1 + model.predict(inputs[~past]))

@@ -1,0 +1,76 @@
+"""Results as sentences and as JSON values."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from replicate.apply.trial import LOOKS_AHEAD
+from replicate.evaluation.skill import Skill
+from replicate.figures.exhibit import Table, p_value
+from replicate.figures.forecasts import ratio
+from replicate.figures.style import AS_PUBLISHED
+
+FEWEST_ORIGINS = 10
+"""With fewer, the test's p-value cannot be trusted either way."""
+SHORT_TEST = 100
+
+WHY_NO_VERDICT = {
+    AS_PUBLISHED: "The as-published protocol may look at the test period, so its errors are no "
+    "evidence of skill.",
+    LOOKS_AHEAD: "With these settings a forecast changes when later prices do, so its errors are "
+    "no evidence of skill.",
+}
+
+
+def verdict_in_words(skill: Skill) -> str:
+    if skill.origins < FEWEST_ORIGINS:
+        return (
+            f"The test is too short to tell: a verdict needs {FEWEST_ORIGINS} forecast origins, "
+            f"and it has {skill.origins}."
+        )
+    opening = {
+        "better": "Better than the last price",
+        "worse": "Worse than the last price",
+        "no different": "No different from the last price",
+    }[skill.verdict]
+    if not math.isfinite(skill.relative_rmse):
+        return (
+            f"{opening}. The errors have no ratio: either the forecasts diverge, or the last "
+            "price is right every time."
+        )
+    p = f"p={p_value(skill.p_value)}".replace("=<", "<")
+    words = f"{opening}: its error is {ratio(skill.relative_rmse)} times as large ({p})."
+    if skill.verdict == "no different" and skill.origins < SHORT_TEST:
+        words += (
+            f" With {skill.origins} forecast origins, the test is too short to tell unless the "
+            "difference is large."
+        )
+    return words
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else "?" for c in text)
+
+
+def table_in_text(table: Table) -> str:
+    cells = table.text()
+    rows = [list(cells.columns), *cells.to_numpy().tolist()]
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows
+    )
+
+
+def json_ready(value: Any) -> Any:
+    """Plain values alone. JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, dict):
+        return {name: json_ready(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value

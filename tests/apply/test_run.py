@@ -1,0 +1,179 @@
+import json
+from pathlib import Path
+from unittest.mock import create_autospec
+
+import numpy as np
+import pandas as pd
+import pytest
+import yfinance
+from yfinance.exceptions import YFRateLimitError
+from yfinance.scrapers.history import PriceHistory
+
+import replicate
+from replicate.apply.inputs import parse_settings
+from replicate.errors import ReplicateError
+from replicate.prices import yahoo
+from replicate.prices.placebo import placebo_prices
+
+SMALL = {"wavelet": {"particles": 2, "generations": 1, "epochs": 30}}
+SLUGS = ["lms", "wavelet", "esn", "lssvr", "ga"]
+
+
+@pytest.mark.parametrize("slug", SLUGS)
+def test_every_bar_of_the_last_fifth_is_forecast_from_the_past_alone(slug, nasdaq):
+    real = replicate.run(slug, nasdaq, settings=SMALL.get(slug))
+    forecasts = real.forecasts
+    assert list(forecasts["date"].dropna()) == list(nasdaq.index[320:])
+    ahead = forecasts[forecasts["date"].isna()]
+    assert set(ahead["origin"]) == {nasdaq.index[-1]}
+    assert np.isfinite(forecasts["forecast"]).all()
+    assert set(forecasts["protocol"]) == {"Leak-free"}
+
+    cut = nasdaq.index[339]
+    changed = nasdaq.mul(np.where(nasdaq.index > cut, 3, 1), axis=0)
+    other = replicate.run(slug, changed, settings=SMALL.get(slug)).forecasts["forecast"]
+    early = forecasts["origin"] <= cut
+    np.testing.assert_allclose(other[early], forecasts["forecast"][early], rtol=1e-9)
+    assert (other[~early] != forecasts["forecast"][~early]).any()
+
+
+def test_the_next_forecast_is_the_one_that_a_longer_file_would_test(nasdaq):
+    [ahead] = replicate.run("ga", nasdaq[:-1]).series["prices"].ahead["forecast"]
+    tested = replicate.run("ga", nasdaq, test_start=nasdaq.index[-1]).forecasts
+    assert tested["forecast"][0] == pytest.approx(ahead)
+
+
+def test_a_planted_signal_is_called_better(nasdaq):
+    prices = placebo_prices({"planted": nasdaq}, 0, strength=0.8)
+    settings = {"values": "returns", "readout": "ridge"}
+    one = replicate.run("esn", prices, settings=settings).series["planted"]
+    assert one.skill == "better"
+    assert one.verdict.startswith("Better than the last price")
+
+
+@pytest.mark.parametrize(
+    ("slug", "setting", "label"),
+    [
+        ("ga", "protocol=as-published", "As published"),
+        ("lssvr", "target=same day", "Looks ahead"),
+        ("lssvr", "scaled_on=all days", "Looks ahead"),
+    ],
+)
+def test_looking_ahead_is_labelled_everywhere_and_gets_no_verdict(slug, setting, label, nasdaq):
+    outcome = replicate.run(slug, nasdaq, settings=parse_settings([setting]), out="out")
+    found = outcome.as_dict()["series"]["prices"]
+    assert (found["protocol"], found["skill"], found["p_value"]) == (label, None, None)
+    assert set(pd.read_csv(f"out/{slug}-forecasts.csv")["protocol"]) == {label}
+    for text in (repr(outcome), Path(f"out/{slug}-report.html").read_text(encoding="utf-8")):
+        assert label in text and "No verdict" in text and "DM p" not in text
+
+
+def test_a_short_test_says_so(nasdaq):
+    one = replicate.run("lms", nasdaq).series["prices"]
+    assert one.skill is None
+    assert "too short to tell" in one.verdict
+
+
+def test_a_panel_learns_together_across_calendars(nasdaq, sp500):
+    short = sp500[20:-15].drop(sp500.index[100:130])
+    together = replicate.run("esn", {"a": nasdaq, "b": short}, test_start=nasdaq.index[320])
+    assert [one.ahead["origin"].item() for one in together.series.values()] == [
+        nasdaq.index[-1],
+        short.index[-1],
+    ]
+    alone = replicate.run("esn", {"a": nasdaq}).forecasts
+    assert not np.allclose(together.forecasts["forecast"][: len(alone)], alone["forecast"])
+
+
+def test_other_methods_take_each_series_alone(nasdaq, sp500):
+    bars = sp500[:200].set_axis(pd.date_range("2024-01-02 09:30", periods=200, freq="5min"))
+    both = replicate.run("ga", {"a": nasdaq, "b": bars})
+    assert both.series["b"].tested == ("2024-01-02 22:50:00", "2024-01-03 02:05:00")
+    assert (
+        both.as_dict()["series"]["a"] == replicate.run("ga", nasdaq).as_dict()["series"]["prices"]
+    )
+    with pytest.raises(ReplicateError, match="a has longer bars than b"):
+        replicate.run(
+            "esn",
+            {
+                "a": nasdaq,
+                "b": sp500.set_axis(bars.index[0] + np.arange(400) * pd.Timedelta("5min")),
+            },
+        )
+
+
+def test_a_price_that_never_moves_gives_valid_json(nasdaq):
+    outcome = replicate.run("ga", nasdaq * 0 + 5, out="out")
+    assert json.loads(json.dumps(outcome.as_dict(), allow_nan=False))["series"]["prices"]
+    assert "have no ratio" in outcome.series["prices"].verdict
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_names_stay_text(nasdaq):
+    name = "=平安<script>$x^$[red]\x1b"
+    outcome = replicate.run("ga", {name: nasdaq}, out="out")
+    assert "=平安<script>$x^$[red]?" in repr(outcome)
+    assert set(pd.read_csv("out/ga-forecasts.csv")["series"]) == {f"'{name}"}
+    page = Path("out/ga-report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "平安&lt;script&gt;" in page
+    assert page.count('src="data:image/png') == page.count("src=") == 2
+
+
+def test_only_its_own_unedited_files_are_overwritten(command, price_file):
+    assert command("run", "lms", price_file, "--out", ".").exit_code == 0
+    assert command("run", "lms", price_file, "--out", ".").exit_code == 0
+    assert "one of the inputs" in command("run", "lms", "lms-forecasts.csv", "--out", ".").stderr
+    Path("lms-report.html").write_text("my notes")
+    Path("ga-forecasts.csv").write_text("my notes")
+    for slug, file in (("lms", "lms-report.html"), ("ga", "ga-forecasts.csv")):
+        result = command("run", slug, price_file, "--out", ".")
+        assert result.exit_code == 2 and file in result.stderr
+        assert Path(file).read_text() == "my notes"
+
+
+def test_json_agrees_with_the_csv(command, price_file):
+    found = json.loads(command("run", "ga", price_file, "--set", "hidden=6,13,7", "--json").stdout)
+    table, series = pd.read_csv(found["files"][0]), found["series"]["nasdaq"]
+    assert found["settings"] == {"hidden": [6, 13, 7]}
+    for model, column in (("Leak-free", "forecast"), ("Last price", "last")):
+        rmse = ((table[column] - table["actual"]) ** 2).mean() ** 0.5
+        assert series["errors"][model]["rmse"] == pytest.approx(rmse)
+    assert series["next"] == [{"step": 1, "forecast": pytest.approx(table["forecast"].iloc[-1])}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("lstm nasdaq.csv", "choose from lms"),
+        ("ga", "at least one price file or ticker"),
+        ("ga absent.csv", "cannot be opened"),
+        ("ga nasdaq.csv nasdaq.csv", "both called 'nasdaq'"),
+        ("ga nasdaq.csv --set generatons=3", "did you mean 'generations'"),
+        ("ga nasdaq.csv --set generations", "KEY=VALUE"),
+        ("ga nasdaq.csv --set generations=many", "bad setting"),
+        ("lms nasdaq.csv --set training_values=50", "train on 50 bars"),
+        ("ga nasdaq.csv --test-start 01/02/2018", "YYYY-MM-DD"),
+        ("ga nasdaq.csv --test-start 2017-07-01", "start the test between 2018-01-"),
+        ("ga nasdaq.csv --test-start 2030-01-01", "too few rows from 2030-01-01"),
+        ("ga nasdaq.csv --out nasdaq.csv", "cannot be a folder"),
+        ("ga closes.csv", "closes has no open"),
+        ("lms closes.csv", "closes has too few rows: 50"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, message, command, price_file, nasdaq):
+    nasdaq[["close"]][:50].to_csv("closes.csv")
+    result = command("run", *arguments.split())
+    assert result.exit_code == 2
+    assert message in result.stderr and result.stderr.count("\n") == 1
+    assert not Path("replicate-out").exists()
+
+
+def test_tickers_come_from_yahoo(command, monkeypatch, nasdaq, tmp_path):
+    source = create_autospec(PriceHistory, instance=True)
+    source.history.return_value = nasdaq.rename(columns=str.title).tz_localize("Asia/Shanghai")
+    monkeypatch.setattr(yfinance, "Ticker", lambda ticker: source)
+    monkeypatch.setattr(yahoo, "cache_root", lambda: tmp_path)
+    result = command("run", "lms", "--ticker", "000599.SZ", "--json")
+    assert json.loads(result.stdout)["series"]["000599.SZ"]["test_end"] == "2018-12-31"
+    source.history.side_effect = YFRateLimitError()
+    assert "limiting requests" in command("run", "lms", "--ticker", "AAPL").stderr
