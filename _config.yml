@@ -29,6 +29,7 @@ sphinx:
     bibtex_default_style: unsrt
     autodoc_typehints: none
     napoleon_use_ivar: true
+    strip_signature_backslash: true
     nitpick_ignore_regex: [["py:.*", ".*"]]
     html_show_copyright: false
     html_theme_options:

@@ -30,7 +30,7 @@ from replicate.places import PACKAGE, cache_root
 
 T = TypeVar("T")
 
-_FINGERPRINTED = {"replicate", "numpy", "pandas", "sklearn", *sys.stdlib_module_names}
+_FINGERPRINTED = {"replicate", "joblib", "numpy", "pandas", "sklearn", *sys.stdlib_module_names}
 _UNUSED_FOR_SECONDS = 7 * 24 * 3600
 _CLUSTER_SECONDS = 10
 _inside_a_run: ContextVar[bool] = ContextVar("inside_a_run", default=False)
@@ -113,13 +113,23 @@ def _run(folder: Path | None, function: Callable[..., T], arguments: Sequence[An
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[None]:
     try:
+        import dask
         from distributed import Client
+        from joblib._dask import DaskDistributedBackend
     except ImportError:
         raise ReplicateError(
             "a scheduler needs Dask: install the 'cluster' extra, or dask[distributed]"
         ) from None
+
+    class Backend(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of one thread, joblib would do the work here and never use the cluster.
+            return max(2, super().effective_n_jobs(n_jobs))
+
     try:
-        client = Client(scheduler, timeout=_CLUSTER_SECONDS)
+        # The client would keep its last thousand messages, with the prices in them.
+        with dask.config.set({"distributed.admin.low-level-log-length": 0}):
+            client = Client(scheduler, timeout=_CLUSTER_SECONDS)
     except (OSError, ValueError) as error:
         raise ReplicateError(f"no Dask scheduler answers at {scheduler}") from error
     with client:
@@ -127,7 +137,7 @@ def _cluster(scheduler: str) -> Iterator[None]:
             client.wait_for_workers(1, timeout=_CLUSTER_SECONDS)
         except TimeoutError:
             raise ReplicateError(f"the Dask scheduler at {scheduler} has no workers") from None
-        with threadpool_limits(1), joblib.parallel_config("dask", n_jobs=-1):
+        with threadpool_limits(1), joblib.parallel_config(Backend(client=client), n_jobs=-1):
             yield
 
 
@@ -157,7 +167,9 @@ def stream_runs(
         return
     folder = cache_folder() if cached and not scheduler else None
     with _workers(jobs, scheduler):
-        parallel = joblib.Parallel(return_as="generator", max_nbytes=None)
+        # Dask's own batches grow until they hold dozens of calls' arguments in memory at once.
+        batch = 1 if scheduler else "auto"
+        parallel = joblib.Parallel(return_as="generator", max_nbytes=None, batch_size=batch)
         yield from parallel(joblib.delayed(_run)(folder, function, call) for call in calls)
 
 

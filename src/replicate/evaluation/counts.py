@@ -1,6 +1,6 @@
 """How many times everything is run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -10,7 +10,8 @@ class Counts:
     """Seeds where one run holds a swarm search."""
     further_seeds: int
     """Seeds a series, where a swarm search is repeated on further series."""
-    fork_swarm_seeds: int
+    forks: int | None
+    """Other readings tried; ``None`` for all."""
     rolling_seeds: int
     """Seeds in each rolling window."""
     windows: int
@@ -24,15 +25,12 @@ class Counts:
     control_origins: int
     leak_cuts: int
 
-    def for_forks(self) -> "Counts":
-        return replace(self, swarm_seeds=self.fork_swarm_seeds)
-
 
 FULL = Counts(
     seeds=30,
     swarm_seeds=10,
     further_seeds=3,
-    fork_swarm_seeds=3,
+    forks=None,
     rolling_seeds=3,
     windows=40,
     single_origin_windows=128,
@@ -47,7 +45,7 @@ DRAFT = Counts(
     seeds=2,
     swarm_seeds=2,
     further_seeds=1,
-    fork_swarm_seeds=1,
+    forks=1,
     rolling_seeds=1,
     windows=2,
     single_origin_windows=6,

@@ -45,7 +45,7 @@ class Claim(BaseModel):
             "number": f"It is within {NEAR:.0%} of the median of our runs",
             "seeds": f"It wins in {MOST_RUNS:.0%} of paired runs",
             "windows": f"The {COVERAGE:.0%} interval of the mean difference is on its side",
-            "share": f"{self.quantity} is {side} {limit} in {MOST_RUNS:.0%} of runs",
+            "share": f"“{self.quantity}” is {side} {limit} in {MOST_RUNS:.0%} of runs",
             "margin": f"The mean is less than {self.limit:g} points higher",
             "equal": f"The medians are within {NEAR:.0%}",
             "rank": f"Each is among the best {limit}",
@@ -73,6 +73,8 @@ class Evidence(NamedTuple):
     stand_in: str = ""
     """A forecast with no skill, such as the last price, put through the same rule."""
     stand_in_parts: Sequence[Part] = ()
+    note: str = ""
+    """What to print beside the measurement, so that it is not misread."""
 
 
 class Ruling(NamedTuple):

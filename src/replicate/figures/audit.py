@@ -24,10 +24,12 @@ from replicate.figures.style import (
     legend_above,
 )
 
+FAR = 1e6
+
 
 def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
     """A histogram that keeps its marks in view. Wide positive ranges get a log axis."""
-    values = values[np.isfinite(values)]
+    values = values[~np.isnan(values)].clip(-FAR, FAR)
     shown = np.concatenate(
         [
             values,
@@ -37,7 +39,7 @@ def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
     low, high = shown.min(), shown.max()
     logarithmic = low > 0 and high > 8 * low
     distinct = np.unique(values.round(9))
-    if 1 < len(distinct) <= 41 and len(values) > 3 * len(distinct):  # a score with few steps
+    if 1 < len(distinct) <= 41 and len(values) > 100:  # a score with few steps
         step = np.diff(distinct).min()
         edges = np.arange(distinct[0] - step / 2, distinct[-1] + step, step)
     elif low == high:
@@ -49,7 +51,7 @@ def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
     if logarithmic:
         ratio_axis(axes.xaxis)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def distributions(rulings: Mapping[str, Ruling]) -> Figure:
@@ -62,8 +64,10 @@ def distributions(rulings: Mapping[str, Ruling]) -> Figure:
         _histogram(axes, ruling.runs, ruling.marks, SKY)
         for mark in ruling.marks:
             axes.axvline(mark, color=BLACK, ls="--", lw=1.2)
-        off_scale = int((~np.isfinite(ruling.runs)).sum())
-        label = ruling.axis + (f" ({off_scale} diverged, not drawn)" if off_scale else "")
+        off_scale = int((np.abs(ruling.runs) > FAR).sum())
+        label = ruling.axis + (
+            f" ({off_scale:,} off the scale, drawn at its end)" if off_scale else ""
+        )
         axes.set_title("\n".join(textwrap.fill(line, width) for line in title.splitlines()))
         axes.set(xlabel=textwrap.fill(label, width), ylabel="Runs")
     for axes in grid.flat[len(rulings) :]:

@@ -28,9 +28,7 @@ class Plot:
 
     @classmethod
     def of(cls, figure: Figure, caption: str, alt: str, numbers: Numbers | None = None) -> "Plot":
-        image = io.BytesIO()
-        figure.savefig(image, format="png", metadata={"Software": None})
-        return cls(image.getvalue(), caption, alt, numbers or {})
+        return cls(as_png(figure), caption, alt, numbers or {})
 
     def _repr_png_(self) -> bytes:
         return self.png
@@ -74,13 +72,21 @@ class Table:
             return f'<{tag} class="{kind}{brief}">{escape(words)}</{tag}>'
 
         def row(tag: str, cells: Any) -> str:
-            return f"<tr>{''.join(cell(tag, *pair) for pair in zip(kinds, cells, strict=True))}</tr>"
+            return (
+                f"<tr>{''.join(cell(tag, *pair) for pair in zip(kinds, cells, strict=True))}</tr>"
+            )
 
         body = "\n".join(row("td", cells) for cells in text.itertuples(index=False))
         return (
             '<div class="exhibit-table tex2jax_ignore mathjax_ignore" tabindex="0"><table>'
             f"<thead>{row('th', text.columns)}</thead><tbody>{body}</tbody></table></div>"
         )
+
+
+def as_png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", metadata={"Software": None})
+    return image.getvalue()
 
 
 def p_value(value: float) -> str:

@@ -81,7 +81,7 @@ def ratio(value: float) -> str:
 
 
 def skill_dots(axes: Any, skills: pd.DataFrame, colours: list[str]) -> None:
-    """Each model's relative RMSE with its interval, on a log axis, against the last price's 1."""
+    """Each model's relative RMSE with its interval, against the last price's 1."""
     rows = np.arange(len(skills))
     axes.axvline(1, color=GREY, ls=":")
     axes.hlines(rows, skills["low"], skills["high"], colors=colours, lw=2)
@@ -92,18 +92,17 @@ def skill_dots(axes: Any, skills: pd.DataFrame, colours: list[str]) -> None:
 
 
 def ratio_axis(axis: Any) -> None:
-    """A logarithmic axis labelled in plain numbers."""
+    """Make an axis logarithmic, labelled in plain numbers, if its values range widely."""
+    low, high = axis.get_data_interval()
+    if not 0 < 4 * low < high:
+        return
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     low, high = axis.get_view_interval()
-    ladders = ([1], [1, 3], [1, 2, 5], [1, 1.5, 2, 3, 5, 7], np.arange(1, 10, 0.2).round(1))
-    for steps in ladders:
+    for steps in ([1], [1, 3], [1, 2, 5], [1, 1.5, 2, 3, 5, 7]):
         ticks = np.outer(10.0 ** np.arange(-8, 9), steps).ravel()
         ticks = ticks[(ticks >= low) & (ticks <= high)]
         if len(ticks) >= 4:
             break
-    if len(ticks) < 3:
-        axis.axes.set(**{f"{axis.axis_name}scale": "linear"})
-        return
-    ticks = ticks[:: -(-len(ticks) // 7)]
+    ticks = ticks[:: max(1, -(-len(ticks) // 6))]
     axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     axis.set_ticks([], minor=True)

@@ -130,7 +130,7 @@ class Chapter(Page):
                 published=claim.published,
                 measured=judgement.weakest.measured,
                 verdict=judgement.verdict if self.canonical else None,
-                text=judgement.text,
+                text=self.study.measured(name),
             )
         results.skill = self.audit.skill.verdict if self.canonical else None
         results.settings = self.study.method.model_dump(mode="json")

@@ -17,6 +17,9 @@ from papermill.parameterize import parameterize_notebook
 from replicate.errors import ReplicateError
 from replicate.runs import cache_folder, remembered
 
+_PROGRESS = "{desc}{bar:30} {n}/{total} cells, {elapsed}"
+_QUIET_KERNEL = ["--IPKernelApp.log_level=ERROR", "--HistoryManager.enabled=False"]
+
 
 class Executed(NamedTuple):
     notebook: NotebookNode
@@ -59,42 +62,40 @@ def execute(
 
 def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this Python's kernel, whatever else is installed
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    started = time.monotonic()
-    with TemporaryDirectory() as scratch:
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    cells, started, clock = code_cells(notebook), [0], time.monotonic()
+
+    def failure(position: int, problem: str) -> ReplicateError:
+        first_line = cells[position].source.strip().partition("\n")[0]
+        return ReplicateError(f"chapter {name}, code cell {position + 1} ({first_line}): {problem}")
+
+    def note_start(cell: NotebookNode, cell_index: int) -> None:
+        started.append(cell_index)
+
+    def refuse_warnings(cell: NotebookNode, cell_index: int, execute_reply: Any) -> None:
+        for output in cell.outputs:
+            if output.get("name") == "stderr" and execute_reply["content"]["status"] == "ok":
+                raise failure(cell_index, f"it warned: {output.text.strip()}")
+
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         source = Path(scratch, "source.ipynb")
-        nbformat.write(
-            nbformat.v4.new_notebook(cells=code_cells(notebook), metadata=notebook.metadata), source
-        )
-        progress = {
-            "desc": f"{name:<12}",
-            "bar_format": "{desc}{bar:30} {n}/{total} cells, {elapsed}",
-        }
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=notebook.metadata), source)
         try:
             ran = papermill.execute_notebook(
                 source,
                 None,
                 kernel_name="python3",
                 cwd=scratch,
-                progress_bar=progress,
+                progress_bar={"desc": f"{name:<12}", "bar_format": _PROGRESS},
                 request_save_on_cell_execute=False,
-                extra_arguments=["--IPKernelApp.log_level=ERROR", "--HistoryManager.enabled=False"],
+                extra_arguments=_QUIET_KERNEL,
+                on_cell_start=note_start,
+                on_cell_executed=refuse_warnings,
             )
         except papermill.PapermillExecutionError as error:
-            raise _failure(
-                name, error.cell_index, error.source, f"{error.ename}: {error.evalue}"
-            ) from error
-        except DeadKernelError as error:
-            raise ReplicateError(f"chapter {name}: the kernel died") from error
-    for position, cell in enumerate(ran.cells):
-        if cell.metadata.papermill["status"] != "completed" or cell.execution_count is None:
-            raise _failure(name, position, cell.source, "interrupted")
-        for output in cell.outputs:
-            if output.get("name") == "stderr":
-                raise _failure(name, position, cell.source, f"it warned: {output.text.strip()}")
-    return [cell.outputs for cell in ran.cells], time.monotonic() - started
-
-
-def _failure(name: str, position: int, source: str, problem: str) -> ReplicateError:
-    first_line = source.strip().partition("\n")[0]
-    return ReplicateError(f"chapter {name}, code cell {position + 1} ({first_line}): {problem}")
+            raise failure(started[-1], f"{error.ename}: {error.evalue}") from error
+        except (DeadKernelError, KeyboardInterrupt) as error:
+            raise failure(started[-1], "interrupted, or its kernel died") from error
+    if any(cell.metadata.papermill["status"] != "completed" for cell in ran.cells):
+        raise failure(started[-1], "it ended the notebook early")
+    return [cell.outputs for cell in ran.cells], time.monotonic() - clock

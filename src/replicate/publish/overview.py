@@ -8,7 +8,7 @@ import numpy as np
 from statsmodels.stats.multitest import multipletests
 
 from replicate.evaluation.skill import LEVEL
-from replicate.figures.exhibit import Plot, key
+from replicate.figures.exhibit import as_png, key
 from replicate.figures.forecasts import ratio_axis
 from replicate.figures.style import (
     AS_PUBLISHED,
@@ -56,7 +56,7 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
 
 
 @styled
-def picture(results: Mapping[str, Results]) -> Plot:
+def picture(results: Mapping[str, Results]) -> bytes:
     papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
     figure, axes = canvas(height=3.6)
     axes.axvline(1, color=GREY, ls=":")
@@ -80,4 +80,4 @@ def picture(results: Mapping[str, Results]) -> Plot:
     axes.grid(False, axis="y")
     ratio_axis(axes.xaxis)
     legend_above(figure, axes)
-    return Plot.of(figure, "", "")
+    return as_png(figure)

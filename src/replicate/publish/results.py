@@ -1,13 +1,16 @@
 """``results/SLUG.json``: what a chapter found."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator
 
+from replicate.errors import ReplicateError
 from replicate.places import content_root
+from replicate.studies.paper import all_papers
 
 COMPARISON = "comparison"
 """The closing chapter, which has results and no paper."""
@@ -53,6 +56,14 @@ class Results(BaseModel):
     @classmethod
     def read(cls, path: Path) -> "Results":
         return cls.model_validate_json(path.read_bytes())
+
+
+def chapter_names(chosen: Sequence[str] = ()) -> list[str]:
+    """The chapters chosen, or all of them, in reading order."""
+    names = [*all_papers(), COMPARISON]
+    if unknown := [name for name in chosen if name not in names]:
+        raise ReplicateError(f"there is no chapter {unknown[0]!r}; choose from {', '.join(names)}")
+    return [name for name in names if name in chosen or not chosen]
 
 
 def recorded_path(slug: str) -> Path:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from replicate.errors import ReplicateError
-from replicate.publish.results import COMPARISON, Results, recorded_path
-from replicate.studies.paper import all_papers, find_paper
+from replicate.publish.results import Results, chapter_names, recorded_path
 
 RELATIVE_TOLERANCE = 1e-4
 ABSOLUTE_TOLERANCE = 1e-7
@@ -16,9 +15,8 @@ ABSOLUTE_TOLERANCE = 1e-7
 
 def built_results(out: Path, slugs: Sequence[str] = ()) -> dict[str, Results]:
     """The results of a canonical build, of the chapters named or else of all."""
-    chosen = [s if s == COMPARISON else find_paper(s).slug for s in slugs]
     results = {}
-    for slug in chosen or [*all_papers(), COMPARISON]:
+    for slug in chapter_names(slugs):
         path = out / "results" / f"{slug}.json"
         if not path.exists():
             raise ReplicateError(f"{path} is missing; run `replicate build --data papers` first")

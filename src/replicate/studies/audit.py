@@ -48,7 +48,8 @@ class Audit:
     def _rolled(self, pipeline: Pipeline, windows: list[Task]) -> pd.DataFrame:
         if isinstance(pipeline, BaseMethod):
             pipeline = pipeline.for_windows(windows)
-        return self.study.runs(pipeline, windows, self.counts.rolling_seeds).table
+        seeds = self.study.seeds(self.counts.rolling_seeds)
+        return self.study.runs(pipeline, windows, seeds).table
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
@@ -170,7 +171,8 @@ def placebo_plot(
     numbers: dict[str, float] = {}
     for label, pipeline in pipelines.items():
         paths = placebo_scores(pipeline, tasks, study.counts.placebos)
-        placebo, real = paths["relative_rmse"], metrics.relative_rmse(study.runs(pipeline).table)
+        by_seed = study.runs(pipeline, seeds=study.seeds(study.counts.seeds)).table.groupby("seed")
+        placebo, real = paths["relative_rmse"], by_seed.apply(metrics.relative_rmse).median()
         scores[label] = placebo, real
         found = {
             "real": real,
@@ -180,8 +182,8 @@ def placebo_plot(
         }
         numbers |= {f"{name}_{key(label)}_{what}": value for what, value in found.items()}
     caption = (
-        f"{subject} on {study.counts.placebos} paths that cannot be forecast. A real score "
-        "inside the histogram is one that noise also gives."
+        f"{subject} on {study.counts.placebos} paths that cannot be forecast, and its median "
+        "score on the real prices. A score inside the histogram is one that noise also gives."
     )
     alt = "Histograms of relative RMSE on placebo paths. " + " ".join(
         f"{label}: median {placebo.median():.2f}, real prices {real:.2f}."

@@ -39,23 +39,25 @@ def distribution(study: BaseExperiments, *claims: str) -> Plot:
 
 
 def verdicts(study: BaseExperiments) -> Table:
-    rows = {}
+    rows, numbers = {}, {}
     for name, claim in study.paper.claims.items():
         judgement, evidence = study.judgement(name), study.evidence(name)
         stand_in = None
         if evidence.stand_in:
             result = judge(claim, evidence.stand_in_parts)
+            numbers[f"{key(name)}_with_no_skill"] = result.weakest.measured
             verdict = f" ({result.verdict})" if study.gives_verdicts else ""
             stand_in = f"{evidence.stand_in}: {result.text}{verdict}"
         rows[name] = {
             "Published": claim.published_text,
-            "Ours": judgement.text,
+            "Ours": study.measured(name),
             "Verdict": judgement.verdict,
             "With no skill": stand_in,
         }
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Claim")
     caption = "Each claim by its rule. The last column puts a forecast with no skill in its place."
-    return Table(frame if study.gives_verdicts else frame.drop(columns="Verdict"), caption)
+    shown = frame if study.gives_verdicts else frame.drop(columns="Verdict")
+    return Table(shown, caption, numbers=numbers)
 
 
 @styled
@@ -78,8 +80,8 @@ def forks(study: BaseExperiments) -> Plot:
         "One assumption changed at a time. A cell gives what the claim's rule measures, for its "
         "weakest part: a median, a share of runs or a mean difference. Blank cells are not rerun."
     )
-    if study.method.search_is_slow:
-        caption += f" Every row uses {study.counts.fork_swarm_seeds} seeds, as the search is slow."
+    if study.counts.forks:
+        caption += " A draft leaves most readings out."
     alt = f"A grid of {len(others)} other readings by {len(primary)} claims, with each outcome."
     return Plot.of(audit.fork_grid(study.forks, study.gives_verdicts), caption, alt, numbers)
 

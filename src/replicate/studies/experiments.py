@@ -71,12 +71,15 @@ class BaseExperiments(Generic[M]):
         """A pipeline's runs, by default on the paper's task. Forks share those that they can."""
         tasks = tasks or [self.task]
         if isinstance(pipeline, BaseMethod):
-            pipeline = pipeline.unscored()
+            pipeline = pipeline.essential()
         shapes = tuple((*task.prices, task.train, task.test, task.horizon) for task in tasks)
         key = (repr(pipeline), shapes, seeds)
         if key not in self._runs:
             self._runs[key] = run_all(pipeline, tasks, range(seeds), self.details)
         return self._runs[key]
+
+    def seeds(self, wanted: int) -> int:
+        return wanted if self.method.is_random else 1
 
     def first_run(self, pipeline: Pipeline) -> tuple[pd.DataFrame, Result]:
         """Seed 0 on the paper's task, with all its details. Exhibits never show a chosen seed."""
@@ -95,29 +98,35 @@ class BaseExperiments(Generic[M]):
     def judgement(self, claim: str) -> Judgement:
         return judge(self.paper.claims[claim], self.evidence(claim).parts)
 
+    def measured(self, claim: str) -> str:
+        """What was measured for a claim, in words."""
+        note = self.evidence(claim).note
+        return self.judgement(claim).text + (f" ({note})" if note else "")
+
     def outcome(self, claim: str) -> str:
         """What was measured for a claim and, where this build gives one, its verdict."""
         judgement = self.judgement(claim)
         return judgement.text + (f" ({judgement.verdict})" if self.gives_verdicts else "")
 
-    def variant(self, counts: Counts | None = None, **settings: Any) -> Self:
+    def variant(self, **settings: Any) -> Self:
         """The same experiments under another reading."""
-        method, counts = self.method.changed(**settings), counts or self.counts
-        return type(self)(self.paper, self.data, method, counts, self.gives_verdicts, self)
+        method = self.method.changed(**settings)
+        return type(self)(self.paper, self.data, method, self.counts, self.gives_verdicts, self)
 
     @cached_property
     def forks(self) -> dict[str, dict[str, Judgement]]:
-        """The claims under each other reading, after the primary reading on the same seeds."""
-        slug, counts, rows = self.paper.slug, self.counts.for_forks(), {}
-        for name, mark in self.method.marks():
-            if not isinstance(mark, Assumed):
-                continue
-            claims = [f"{slug}-{n}" for n in mark.claims] if mark.claims else self.paper.claims
-            for value in mark.forks:
-                if value != getattr(self.method, name):
-                    fork = self.variant(counts, **{name: value})
-                    label = f"{mark.label}: {mark.spell(value)}"
-                    rows[label] = {claim: fork.judgement(claim) for claim in claims}
+        """The claims under the primary reading, and then under each other one."""
+        readings = [
+            (name, mark, value)
+            for name, mark in self.method.marks()
+            if isinstance(mark, Assumed)
+            for value in mark.forks
+            if value != getattr(self.method, name)
+        ]
+        rows = {}
+        for name, mark, value in readings[: self.counts.forks]:
+            fork, numbers = self.variant(**{name: value}), mark.claims or ()
+            claims = [f"{self.paper.slug}-{n}" for n in numbers] or list(self.paper.claims)
+            rows[f"{mark.label}: {mark.spell(value)}"] = {c: fork.judgement(c) for c in claims}
         forked = [claim for claim in self.paper.claims if any(claim in r for r in rows.values())]
-        primary = self.variant(counts)
-        return {"Primary reading": {claim: primary.judgement(claim) for claim in forked}} | rows
+        return {"Primary reading": {claim: self.judgement(claim) for claim in forked}} | rows

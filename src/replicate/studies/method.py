@@ -59,6 +59,7 @@ class BaseMethod(BaseModel):
     """Whether rolling windows have to share one search."""
 
     protocol: Protocol = "leak-free"
+    """A method that reads it marks it ``Assumed``; otherwise the two protocols are the same."""
 
     def __call__(self, task: Task, seed: int) -> Result:
         raise NotImplementedError
@@ -72,6 +73,11 @@ class BaseMethod(BaseModel):
     def repaired(self) -> Pipeline:
         """The same learner on returns, leak-free, tuned on the past."""
         raise NotImplementedError
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the seed matters."""
+        return True
 
     def after_search(self, task: Task, seed: int = 0) -> Self:
         """The method with the outcome of its search on this task fixed, if it has a search."""
@@ -121,7 +127,9 @@ class BaseMethod(BaseModel):
                 (name, mark) for mark in info.metadata if isinstance(mark, Stated | Assumed)
             )
 
-    def unscored(self) -> Self:
-        """The method with its scoring settings at their defaults: it makes the same forecasts."""
-        scoring = [n for n, mark in self.marks() if isinstance(mark, Assumed) and mark.scoring]
-        return self.changed(**{name: type(self).model_fields[name].default for name in scoring})
+    def essential(self) -> Self:
+        """The method with the settings that change no forecast at their defaults."""
+        marks = dict(self.marks())
+        idle = [name for name, mark in marks.items() if isinstance(mark, Assumed) and mark.scoring]
+        idle += [] if "protocol" in marks else ["protocol"]
+        return self.changed(**{name: type(self).model_fields[name].default for name in idle})

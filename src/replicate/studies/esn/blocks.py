@@ -60,7 +60,7 @@ def full_weeks(table: pd.DataFrame, rows: range) -> np.ndarray:
     dates = table.index[rows.start : rows.stop]
     day = dates.to_numpy().astype("datetime64[D]").astype(int)
     unbroken = day[DAYS - 1 :] - day[: 1 - DAYS] == DAYS - 1
-    mondays = np.flatnonzero(unbroken & (dates.dayofweek[: 1 - DAYS] == 0))
+    mondays = np.flatnonzero(unbroken & (dates.day_of_week[: 1 - DAYS] == 0))
     return rows.start + mondays + THURSDAY
 
 

@@ -15,7 +15,6 @@ from replicate.figures.style import (
     AS_PUBLISHED,
     BLACK,
     BLUE,
-    GREY,
     ORANGE,
     VERMILION,
     canvas,
@@ -23,7 +22,7 @@ from replicate.figures.style import (
     styled,
 )
 from replicate.studies.esn.blocks import DAYS, INDICATORS
-from replicate.studies.esn.experiments import CALM, VOLATILE, Experiments
+from replicate.studies.esn.experiments import CALM, PERIODS, VOLATILE, Experiments
 
 CLUSTERS = {CALM: "calm", VOLATILE: "volatile"}
 
@@ -144,14 +143,12 @@ def _with_mean(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([frame, frame.mean().to_frame("Mean").T]).rename_axis(frame.index.name)
 
 
-def _published(study: Experiments) -> pd.DataFrame:
-    columns = ["Published training", "Published test"]
-    published = pd.DataFrame(study.paper.published["rmse"], index=columns).T
-    return published.reindex(list(study.prices))
-
-
 def general_table(study: Experiments) -> Table:
-    frame = _errors(study, "general").join(_published(study)).iloc[:, [0, 3, 1, 4, 2]]
+    frame = (
+        _errors(study, "general")
+        .join(study.published.add_prefix("Published "))
+        .iloc[:, [0, 3, 1, 4, 2]]
+    )
     beaten = int((frame["Test"] < frame["Last price, test"]).sum())
     caption = f"RMSE of the general model in {study.data.unit}, ours beside the published."
     return Table(_with_mean(frame), caption, "{:.4f}", {"stocks_beating_last": beaten})
@@ -190,31 +187,32 @@ def comparison_table(study: Experiments) -> Table:
 
 @styled
 def against_published(study: Experiments) -> Plot:
-    """Stock by stock, since means can match by chance."""
-    published = _published(study)
-    figure, panels = canvas(1, 2, height=3.4)
-    ours = {"training": study.train_rmse("general"), "test": study.test_rmse("general")}
+    """Stock by stock, in two units."""
+    scaled = study.variant(error_units="scaled", protocol="leak-free")
+    readings = {"": (study, study.data.unit), "scaled_": (scaled, "scaled on training")}
+    figure, grid = canvas(2, 2, height=5.2, sharex="col")
     numbers = {}
-    for axes, (part, runs) in zip(panels, ours.items(), strict=True):
-        theirs = published[f"Published {part}"]
-        axes.axline((0, 0), slope=1, color=GREY, ls=":")
-        axes.scatter(theirs, runs.median(), color=VERMILION, zorder=3)
-        top = 1.1 * max(runs.median().max(), theirs.fillna(0).max())
-        axes.set(
-            xlabel="Published RMSE",
-            ylabel=f"Our RMSE ({study.data.unit})",
-            xlim=(0, top),
-            ylim=(0, top),
-        )
-        if theirs.notna().sum() > 2:
-            numbers[f"{part}_correlation"] = correlation = theirs.corr(runs.median())
-            axes.set_title(f"{part.capitalize()}: correlation {correlation:.2f}")
-        else:
-            axes.set_title(f"{part.capitalize()}: not the paper's stocks")
+    for row, (prefix, (reading, units)) in zip(grid, readings.items(), strict=True):
+        for axes, period in zip(row, PERIODS, strict=True):
+            ours, theirs = reading.general_rmse(period).median(), study.published[period]
+            numbers[f"{prefix}{period}_correlation"] = correlation = reading.correlation(period)
+            numbers[f"{prefix}{period}_factor"] = theirs.mean() / ours.mean()
+            axes.scatter(theirs, ours, color=VERMILION, zorder=3)
+            found = (
+                f"correlation {correlation:.2f}"
+                if theirs.notna().any()
+                else "not the paper's stocks"
+            )
+            axes.set(title=f"{period.capitalize()}: {found}", ylabel=f"Our RMSE ({units})")
+    for axes in grid[-1]:
+        axes.set_xlabel("Published RMSE")
     caption = (
-        "Our median RMSE against the published, one point a stock. Agreement is the dotted line."
+        "Our median RMSE against the published, one point a held-out stock. Above: in price units. "
+        "Below: in the network's own units, with the scale taken from the training stocks."
     )
-    return Plot.of(figure, caption, "Two scatter plots of our errors against the paper's.", numbers)
+    return Plot.of(
+        figure, caption, "Four scatter plots of our errors against the paper's.", numbers
+    )
 
 
 def with_ridge(study: Experiments) -> Table:

@@ -11,6 +11,7 @@ from replicate.studies.esn.method import Method
 from replicate.studies.experiments import BaseExperiments
 
 CALM, VOLATILE = 0, 1
+PERIODS = ["training", "test"]
 
 
 class Experiments(BaseExperiments[Method]):
@@ -51,16 +52,33 @@ class Experiments(BaseExperiments[Method]):
     def _mean(self, model: str, weeks: int | None = None, column: str = "forecast") -> np.ndarray:
         return self.test_rmse(model, weeks, column).mean(axis=1).to_numpy()
 
+    @property
+    def published(self) -> pd.DataFrame:
+        """The paper's RMSE for each of our series, or NaN if it is not one of the paper's."""
+        table = pd.DataFrame(self.paper.published["rmse"], index=PERIODS).T
+        return table.reindex(list(self.prices))
+
+    def general_rmse(self, period: str) -> pd.DataFrame:
+        return self.train_rmse("general") if period == "training" else self.test_rmse("general")
+
+    def correlation(self, period: str) -> float:
+        """Of our errors with the published ones, stock by stock: means can match by chance."""
+        return self.published[period].corr(self.general_rmse(period).median(), min_periods=3)
+
+    def _against_published(self, period: str, last: pd.DataFrame) -> Evidence:
+        own, stand_in = (
+            Part("", f.mean(axis=1).to_numpy()) for f in (self.general_rmse(period), last)
+        )
+        correlation = self.correlation(period)
+        note = "" if np.isnan(correlation) else f"correlation by stock {correlation:.2f}"
+        return Evidence([own], LAST_PRICE, [stand_in], note)
+
     def claim_1(self) -> Evidence:
-        last = Part("", self._mean("general", column="last"))
-        return Evidence([Part("", self._mean("general"))], LAST_PRICE, [last])
+        return self._against_published("test", self.test_rmse("general", column="last"))
 
     def claim_2(self) -> Evidence:
-        own, last = (
-            Part("", self.train_rmse("general", name=name).mean(axis=1).to_numpy())
-            for name in ("train_rmse", "train_last_rmse")
-        )
-        return Evidence([own], LAST_PRICE, [last])
+        last = self.train_rmse("general", name="train_last_rmse")
+        return self._against_published("training", last)
 
     def claim_3(self) -> Evidence:
         own, last = (

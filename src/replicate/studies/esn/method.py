@@ -55,7 +55,17 @@ class Method(BaseMethod):
         "pooled"
     )
     cluster_on: Annotated[
-        Literal["scaled", "price"], Assumed("Units of cluster features", ["price"], [4, 5])
+        Literal["scaled", "price", "inputs"],
+        Assumed(
+            "Clusters on",
+            ["price", "inputs"],
+            [4, 5],
+            {
+                "scaled": "prices in the close's scale",
+                "price": "unscaled prices",
+                "inputs": "prices each in its own scale",
+            },
+        ),
     ] = "scaled"
     blocks: Annotated[
         Literal["traded days", "calendar weeks"], Assumed("Blocks", ["calendar weeks"])
@@ -179,7 +189,9 @@ class Method(BaseMethod):
         return {name: Coding.fit(blocks, as_returns) for name, blocks in seen.items()}
 
     def _volatility(self, blocks: Blocks, coding: Coding) -> np.ndarray:
-        return blocks.volatility if self.cluster_on == "price" else coding.volatility(blocks)
+        if self.cluster_on == "scaled":
+            return coding.volatility(blocks)
+        return (blocks if self.cluster_on == "price" else coding.encode(blocks)).volatility
 
     def _centres(self, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
         """The calm centre and then the volatile one; an unclustered model has just one."""

@@ -64,10 +64,10 @@ def forecasts(study: Experiments) -> Plot:
     )
     lines = {
         AS_PUBLISHED: improved,
-        "Classic BP": classic,
+        "The paper's classic BP": classic,
         LAST_PRICE: improved.assign(forecast=improved["last"]),
     }
-    caption = "Improved BP (as published), the paper's classic BP and the index on the test days."
+    caption = "Improved BP (as published), classic BP and the index on the test days."
     alt = "The index rises; the improved forecast follows part of the way, and classic BP less."
     return Plot.of(forecast_lines(lines, f"Close ({study.data.unit})"), caption, alt)
 

@@ -85,7 +85,7 @@ class Experiments(BaseExperiments[Method]):
         return self.scores(table, np.where(flips, np.inf, -np.inf))
 
     def error_growth(self, fractions: Sequence[float], windows: list[Task]) -> np.ndarray:
-        calls = [(self.method.unscored(), batch, fractions) for batch in batches(windows)]
+        calls = [(self.method.essential(), batch, fractions) for batch in batches(windows)]
         return np.concatenate(map_runs(_growth, calls))
 
     def _score_against_coin(self, table: pd.DataFrame) -> Evidence:

@@ -74,6 +74,10 @@ class Method(BaseMethod):
         filters = [LMSFilter(rate) for rate in (1e-5, 1e-4, 1e-3, 1e-2)]
         return OnReturns(filters, RecentReturns(self.inputs))
 
+    @property
+    def is_random(self) -> bool:
+        return self.network == "multilayer"
+
     def for_next_close(self) -> Self:
         return self.changed(horizon=1)
 

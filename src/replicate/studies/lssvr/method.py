@@ -85,6 +85,10 @@ class Method(BaseMethod):
             }
         )
 
+    @property
+    def is_random(self) -> bool:
+        return self.network == "ordinary"
+
     def for_next_close(self) -> Self:
         return self.changed(column="close")
 

@@ -2,21 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from replicate.evaluation import metrics
 from replicate.evaluation.windows import rolling_windows
 from replicate.figures import diagrams
 from replicate.figures.exhibit import Plot, Table, key
-from replicate.figures.forecasts import error_table, forecast_lines, ratio_axis
+from replicate.figures.forecasts import error_table, forecast_lines
 from replicate.figures.style import (
     AS_PUBLISHED,
     BLACK,
     BLUE,
     GREY,
     LEAK_FREE,
-    PALE,
     SKY,
     VERMILION,
     canvas,
@@ -75,7 +73,10 @@ def swarm_fitness(study: Experiments, band: str) -> Plot:
     generations = study.method.generations
     figure, axes = canvas(height=2.1)
     for seed, found in reversed(list(enumerate(study.searches))):
-        line = {"color": PALE if seed else VERMILION, "label": "Other seeds" if seed == 1 else None}
+        line = {
+            "color": "#c8c8c8" if seed else VERMILION,
+            "label": "Other seeds" if seed == 1 else None,
+        }
         axes.plot(
             found[band].history,
             drawstyle="steps-post",
@@ -147,11 +148,11 @@ def surfaces(study: Experiments) -> Plot:
     extent = (left - 0.5, right + 0.5, bottom - 0.5, top + 0.5)
     for axes, (band, search) in zip(panels, study.searches[0].items(), strict=True):
         assert search.surface is not None
+        worst = np.quantile(search.surface, 0.9)
         image = axes.imshow(
-            search.surface.T, "cividis", LogNorm(), origin="lower", extent=extent, aspect="auto"
+            search.surface.T, "cividis", vmax=worst, origin="lower", extent=extent, aspect="auto"
         )
-        bar = figure.colorbar(image, location="bottom", label="Training MSE")
-        ratio_axis(bar.ax.xaxis)
+        figure.colorbar(image, location="bottom", label="Training MSE", extend="max")
         marker = {"mec": BLACK, "clip_on": False}
         axes.plot(
             *search.path[: method.generations + 1].T,
@@ -243,35 +244,31 @@ def edge(study: Experiments) -> Plot:
 
 
 def band_errors(study: Experiments) -> Table:
-    """Where the published protocol's test error comes from."""
-    truth = study.method.changed(protocol="as-published")
+    """Where the test error comes from."""
+    method = study.method
     days = study.task.origins(study.series) + 1 - study.task.train_rows(study.series).start
-    values = mallat(_close(study), truth.wavelet, truth.levels)[:, days]
-    actual = pd.DataFrame(values.T, columns=band_names(truth.levels))
-    seeds = study.counts.swarm_seeds
-    runs = study.runs(study.searched("as-published"), seeds=seeds)
-    linear = study.runs(LinearBands(truth))
-    columns = {}
-    for title, found in (("Networks", runs), ("Least squares", linear)):
-        errors = [pd.DataFrame(entry["band_forecasts"]) - actual for entry in found.details]
-        rmse = [(error.assign(Sum=error.sum(axis=1)) ** 2).mean() ** 0.5 for error in errors]
-        columns[title] = pd.DataFrame(rmse).median()
-    frame = pd.DataFrame(columns).rename_axis("Band")
-    caption = (
-        f"Test RMSE of each band in {study.data.unit}, with the whole series decomposed: the "
-        f"networks (seed 0's structures, median over {seeds} starts) and a linear regression."
-    )
-    smoothest = frame.index[0]
+    values = mallat(_close(study), method.wavelet, method.levels)[:, days]
+    actual = pd.DataFrame(values.T, columns=band_names(method.levels))
+
+    def errors(table: pd.DataFrame) -> pd.Series:
+        misses = table[actual.columns] - actual
+        sums = {"d1 to d3": misses[list(HIGH_BANDS)].sum(axis=1), "All": misses.sum(axis=1)}
+        return (misses.assign(**sums) ** 2).mean() ** 0.5
+
+    models = study.forecasts | {"Linear regression": [study.linear_forecasts]}
+    frame = pd.DataFrame(
+        {model: pd.DataFrame(map(errors, tables)).median() for model, tables in models.items()}
+    ).rename_axis("Band")
+    caption = f"Test RMSE by band in {study.data.unit}: the median over seeds."
+    rows = {"smoothest": frame.index[0], "fast": "d1 to d3", "all": "All"}
     numbers = {
-        "smoothest_band_error": frame.at[smoothest, "Networks"],
-        "smoothest_band_linear_error": frame.at[smoothest, "Least squares"],
-        "high_bands_error": np.sqrt((frame.loc[list(HIGH_BANDS), "Networks"] ** 2).sum()),
-        "linear_error": frame.at["Sum", "Least squares"],
+        f"{name}_error_{key(model)}": frame.at[row, model]
+        for name, row in rows.items()
+        for model in models
     }
     return Table(frame, caption, "{:.2f}", numbers)
 
 
-@styled
 def linear_placebo(study: Experiments) -> Plot:
     """What the leak is worth to a learner that can use all of it."""
     methods = {name: study.method.changed(protocol=p) for name, p in PROTOCOLS.items()}

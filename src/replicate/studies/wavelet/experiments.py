@@ -13,7 +13,7 @@ from replicate.models.baselines import LAST_PRICE
 from replicate.runs import map_runs
 from replicate.studies.experiments import BaseExperiments
 from replicate.studies.wavelet.method import HIGH_BANDS, Method, Search
-from replicate.studies.wavelet.rivals import LevelSVM
+from replicate.studies.wavelet.rivals import LevelSVM, LinearBands
 
 LONG_SEARCH = 3
 """How many times the paper's generations a search runs on, to see whether it had settled."""
@@ -24,12 +24,13 @@ Searches = list[dict[str, Search]]
 
 
 def _forecast(pipeline: Pipeline, task: Task, seed: int) -> pd.DataFrame:
-    return scored(pipeline(task, seed).forecasts, task.prices).assign(seed=seed)
+    """The scored forecasts of the task's one series, with a column for each band's share."""
+    result = pipeline(task, seed)
+    [details] = result.details.values()
+    return scored(result.forecasts, task.prices).assign(**details.get("band_forecasts", {}))
 
 
 class Experiments(BaseExperiments[Method]):
-    details = ("band_forecasts",)
-
     @property
     def _shares_the_primary_search(self) -> bool:
         """The high bands are the same whatever the number of levels below them."""
@@ -49,7 +50,7 @@ class Experiments(BaseExperiments[Method]):
     def searches(self) -> Searches:
         """Long searches on the main series. The paper's own is the start of each."""
         if self._shares_the_primary_search:
-            return self.primary.searches[: self.counts.swarm_seeds]
+            return self.primary.searches
         method = self.method.changed(generations=LONG_SEARCH * self.method.generations)
         return self._search(method, self.task, self.counts.swarm_seeds, survey=self.primary is self)
 
@@ -91,6 +92,10 @@ class Experiments(BaseExperiments[Method]):
     def forecasts(self) -> dict[str, list[pd.DataFrame]]:
         """By model, each seed's forecasts of the main series."""
         return self._both_models(self.task, self.searches)
+
+    @property
+    def linear_forecasts(self) -> pd.DataFrame:
+        return _forecast(LinearBands(self.method), self.task, 0)
 
     @cached_property
     def further_forecasts(self) -> dict[str, dict[str, list[pd.DataFrame]]]:

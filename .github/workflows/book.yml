@@ -1,0 +1,68 @@
+name: Book
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, python: "3.11" }
+          - { os: macos-latest, python: "3.12" }
+          - { os: windows-latest, python: "3.13" }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+          cache: pip
+          cache-dependency-path: requirements.lock
+      - run: python -m pip install -r requirements.lock -e .
+      - run: python -m pytest
+
+  book:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements.lock
+      - run: make lint
+      - run: .venv/bin/replicate data fetch --to "$RUNNER_TEMP/prices"
+      - run: echo "REPLICATE_DATA=$RUNNER_TEMP/prices" >> "$GITHUB_ENV"
+      - run: make book ARGS="--data papers --no-cache"
+      # This refuses a sample, draft or mirrored edition, so none is ever deployed.
+      - run: .venv/bin/replicate verify
+      - run: .venv/bin/playwright install --with-deps chromium
+      - run: make test
+        env:
+          REPLICATE_BOOK: _build
+      - run: .ci/check-wheel
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: _build/html
+
+  deploy:
+    if: github.event_name == 'push'
+    needs: [test, book]
+    runs-on: ubuntu-latest
+    concurrency: pages
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - id: deploy
+        uses: actions/deploy-pages@v4

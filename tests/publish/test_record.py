@@ -1,0 +1,118 @@
+"""The recorded results, and the prose and README that are held to them."""
+
+import subprocess
+import sys
+
+import jupytext
+import pytest
+from nbformat.v4 import new_markdown_cell, new_notebook
+from typer.testing import CliRunner
+
+from replicate.cli import app
+from replicate.errors import ReplicateError
+from replicate.places import content_root
+from replicate.prices.sources import DataUnavailable
+from replicate.publish import build, folder, overview, prose
+from replicate.publish.results import Results, chapter_names, recorded_path
+from replicate.studies.paper import all_papers
+
+
+@pytest.fixture
+def recorded():
+    return {name: Results.read(recorded_path(name)) for name in chapter_names()}
+
+
+def verify(results, out):
+    (out / "results").mkdir()
+    for name, found in results.items():
+        found.write(out / "results" / f"{name}.json")
+    return CliRunner().invoke(app, ["verify", "--out", str(out)])
+
+
+def test_every_claim_and_method_has_a_recorded_verdict(recorded):
+    for slug, paper in all_papers().items():
+        assert list(recorded[slug].claims) == list(paper.claims)
+        assert sorted(recorded[slug].exhibits) == sorted(paper.exhibits)
+        assert all(claim.verdict for claim in recorded[slug].claims.values())
+        assert recorded[slug].skill
+
+
+def test_verify_allows_rounding(recorded, tmp_path):
+    recorded["esn"].claims["esn-1"].measured *= 1 + 1e-7
+    assert verify(recorded, tmp_path).exit_code == 0
+
+
+def test_verify_lists_whatever_moved(recorded, tmp_path):
+    recorded["esn"].claims["esn-1"].measured *= 1.002
+    recorded["ga"].claims["ga-3"].verdict = "changed"
+    del recorded["lms"].numbers["windows"]
+    done = verify(recorded, tmp_path)
+    assert done.exit_code == 1
+    assert [line.split(" is ")[0] for line in done.output.splitlines()] == [
+        "lms: windows",
+        "esn: esn-1 measured",
+        "ga: ga-3 verdict",
+    ]
+
+
+def test_verify_refuses_a_mirror_and_a_missing_chapter(recorded, tmp_path_factory):
+    del recorded["ga"]
+    assert "ga.json is missing" in verify(recorded, tmp_path_factory.mktemp("a")).output
+    recorded["lms"].departures = ["some prices come from a mirror"]
+    assert "from a mirror" in verify(recorded, tmp_path_factory.mktemp("b")).output
+
+
+def test_the_readme_gives_the_recorded_headline(recorded):
+    readme = " ".join((content_root() / "README.md").read_text(encoding="utf-8").split())
+    assert overview.scorecard(recorded)["headline"] in readme
+
+
+def page():
+    finding = new_markdown_cell("It is {{ x|f(1) }}.", metadata={"finding": "x < 1"})
+    return new_notebook(cells=[new_markdown_cell("Title"), finding])
+
+
+def test_a_finding_is_filled_in_while_it_holds():
+    prose.fill("p", notebook := page(), {"x": -0.54}, canonical=True)
+    assert notebook.cells[1].source == "It is −0.5."
+
+
+@pytest.mark.parametrize(("names", "message"), [({"x": 2}, "x < 1, but x=2"), ({}, "undefined")])
+def test_a_finding_that_no_longer_holds_stops_the_build(names, message):
+    with pytest.raises(ReplicateError, match=message):
+        prose.fill("p", page(), names, canonical=True)
+
+
+def test_any_other_build_leaves_findings_out():
+    prose.fill("p", notebook := page(), {}, canonical=False)
+    assert [cell.source for cell in notebook.cells] == ["Title"]
+
+
+def test_only_a_plain_build_falls_back_on_the_sample(monkeypatch, capsys):
+    def unreachable(name):
+        raise DataUnavailable("the network is down")
+
+    monkeypatch.setattr(build, "load_series", unreachable)
+    assert build.choose_data(["esn"], None).source == "sample"
+    assert capsys.readouterr().err == "Building the sample edition: the network is down\n"
+    with pytest.raises(DataUnavailable):
+        build.choose_data(["esn"], "papers")
+
+
+def test_installing_removes_its_own_stale_files_and_no_others(tmp_path):
+    out = tmp_path / "out"
+    (out / "html").mkdir(parents=True)
+    (out / "html" / "mine").write_text("kept")
+    for name in ("old", "new"):
+        (tmp_path / name / "html").mkdir(parents=True)
+        (tmp_path / name / "html" / name).touch()
+        folder.install(tmp_path / name, out)
+    assert sorted(path.name for path in (out / "html").iterdir()) == ["mine", "new"]
+
+
+@pytest.mark.parametrize("name", chapter_names())
+def test_a_chapters_code_passes_ruff(name):
+    script = jupytext.writes(jupytext.read(content_root() / "book" / f"{name}.md"), "ipynb")
+    command = [sys.executable, "-m", "ruff", "check", "--stdin-filename", f"{name}.ipynb", "-"]
+    done = subprocess.run(command, input=script, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout

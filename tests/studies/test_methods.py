@@ -1,0 +1,105 @@
+"""What every paper's method owes the contract, under every reading."""
+
+import numpy as np
+import pytest
+
+from replicate.errors import ReplicateError
+from replicate.evaluation.leaks import check_leaks
+from replicate.evaluation.windows import next_step
+from replicate.studies.method import Assumed
+from replicate.studies.paper import all_papers
+
+QUICK = {
+    "wavelet": {"particles": 2, "generations": 1, "epochs": 30},
+    "lssvr": {"epochs": 3},
+    "ga": {"generations": 3, "iterations": 5},
+    "esn": {"units": 20},
+}
+LOOKING_AHEAD = [("lssvr", "target", "same day"), ("lssvr", "scaled_on", "all days")]
+
+
+def method_of(slug, **settings):
+    return all_papers()[slug].study("method").Method(**QUICK.get(slug, {})).changed(**settings)
+
+
+FORKS = [
+    (slug, name, value)
+    for slug in all_papers()
+    for name, mark in method_of(slug).marks()
+    if isinstance(mark, Assumed)
+    for value in mark.forks
+]
+RIVALS = [
+    ("esn", "model", "single"),
+    ("esn", "model", "clustered"),
+    ("lms", "network", "multilayer"),
+    ("lssvr", "network", "ordinary"),
+    ("ga", "trainer", "classic"),
+]
+
+
+@pytest.fixture
+def task_for(walk, split):
+    def task_for(method):
+        prices = {name: walk(330, seed) for seed, name in enumerate("abc" if method.panel else "a")}
+        layout = method.layout
+        shape = {"target": layout.target, "horizon": layout.horizon, "stride": layout.stride}
+        return split(method.prepare(prices), 50, **shape)
+
+    return task_for
+
+
+@pytest.mark.parametrize(("slug", "name", "value"), FORKS + RIVALS)
+def test_no_reading_looks_ahead_but_those_that_say_so(task_for, slug, name, value):
+    method = method_of(slug, **{name: value})
+    found = check_leaks(method, task_for(method), cuts=2)
+    assert found.leaks is ((slug, name, value) in LOOKING_AHEAD)
+
+
+@pytest.mark.parametrize("slug", all_papers())
+def test_the_default_and_the_repair_are_leak_free(task_for, slug):
+    method = method_of(slug)
+    for pipeline in (method, method.repaired):
+        assert check_leaks(pipeline, task_for(method), cuts=2).leaks is False
+
+
+@pytest.mark.parametrize("slug", ["wavelet", "esn", "ga"])
+def test_the_published_protocol_is_caught(task_for, slug):
+    method = method_of(slug, protocol="as-published")
+    assert check_leaks(method, task_for(method)).leaks
+
+
+@pytest.mark.parametrize("slug", all_papers())
+def test_every_origin_and_the_step_after_the_data_get_a_forecast(task_for, slug):
+    method = method_of(slug)
+    task = task_for(method)
+    for asked in (task, next_step(task.prices, method.layout)):
+        forecasts = method(asked, 0).forecasts.query("series == 'a' and step == 1")
+        assert list(forecasts["origin"]) == list(task.prices["a"].index[asked.origins("a")])
+        assert np.isfinite(forecasts["forecast"]).all()
+
+
+@pytest.mark.parametrize("slug", all_papers())
+def test_a_price_that_never_moves_is_forecast_not_to(task_for, slug):
+    method = method_of(slug)
+    task = task_for(method)
+    flat = task.on({name: table * 0 + 50 for name, table in task.prices.items()})
+    assert method(flat, 0).forecasts["forecast"].to_numpy() == pytest.approx(50, rel=0.02)
+
+
+def test_a_misspelt_setting_gets_a_suggestion():
+    with pytest.raises(ReplicateError, match="did you mean 'spectral_radius'"):
+        method_of("esn", spectral_raduis=0.5)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"wavelet": "db99"}, {"levels": 1}, {"input_range": (9, 5)}, {"goal": np.nan}]
+)
+def test_a_bad_value_is_one_line(settings):
+    with pytest.raises(ReplicateError, match=r"^bad setting: [^\n]+$"):
+        method_of("wavelet", **settings)
+
+
+def test_a_missing_column_is_named(walk):
+    with pytest.raises(ReplicateError, match="mine has no volume"):
+        method_of("ga").prepare({"mine": walk().drop(columns="volume")})
