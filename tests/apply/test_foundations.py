@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import tracemalloc
 
 import pandas as pd
 import pytest
@@ -83,3 +84,21 @@ def test_own_prices_takes_every_option_of_the_reader(tmp_path):
         pd.Timestamp("2024-02-01"): 1234,
         pd.Timestamp("2024-02-02"): 1235,
     }
+
+
+def test_even_one_worker_is_used_and_what_it_is_sent_is_not_kept():
+    distributed = pytest.importorskip("distributed")
+    calls = ((os.urandom(100_000),) for _ in range(200))
+    # The scheduler is in this process too, and its own log of messages is not under test.
+    with pytest.importorskip("dask").config.set({"distributed.admin.low-level-log-length": 0}):
+        cluster = distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        )
+    with cluster:
+        address = cluster.scheduler_address
+        assert list(runs.stream_runs(os.getpid, [()], scheduler=address)) != [os.getpid()]
+        results = runs.stream_runs(len, calls, scheduler=address)
+        tracemalloc.start()
+        held = [tracemalloc.get_traced_memory()[0] for _ in results]
+        tracemalloc.stop()
+    assert max(held) < 10_000_000  # half of what was sent
