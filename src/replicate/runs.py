@@ -24,7 +24,7 @@ import joblib
 from joblib.hashing import NumpyHasher
 from threadpoolctl import threadpool_limits
 
-from replicate.errors import ReplicateError
+from replicate.cluster import on_cluster
 from replicate.kernels.warm import compile_all
 from replicate.places import PACKAGE, cache_root
 
@@ -32,7 +32,6 @@ T = TypeVar("T")
 
 _FINGERPRINTED = {"replicate", "joblib", "numpy", "pandas", "sklearn", *sys.stdlib_module_names}
 _UNUSED_FOR_SECONDS = 7 * 24 * 3600
-_CLUSTER_SECONDS = 10
 _inside_a_run: ContextVar[bool] = ContextVar("inside_a_run", default=False)
 
 
@@ -111,40 +110,9 @@ def _run(folder: Path | None, function: Callable[..., T], arguments: Sequence[An
 
 
 @contextmanager
-def _cluster(scheduler: str) -> Iterator[None]:
-    try:
-        import dask
-        from distributed import Client
-        from joblib._dask import DaskDistributedBackend
-    except ImportError:
-        raise ReplicateError(
-            "a scheduler needs Dask: install the 'cluster' extra, or dask[distributed]"
-        ) from None
-
-    class Backend(DaskDistributedBackend):
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # Told of one thread, joblib would do the work here and never use the cluster.
-            return max(2, super().effective_n_jobs(n_jobs))
-
-    try:
-        # The client would keep its last thousand messages, with the prices in them.
-        with dask.config.set({"distributed.admin.low-level-log-length": 0}):
-            client = Client(scheduler, timeout=_CLUSTER_SECONDS)
-    except (OSError, ValueError) as error:
-        raise ReplicateError(f"no Dask scheduler answers at {scheduler}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_CLUSTER_SECONDS)
-        except TimeoutError:
-            raise ReplicateError(f"the Dask scheduler at {scheduler} has no workers") from None
-        with threadpool_limits(1), joblib.parallel_config(Backend(client=client), n_jobs=-1):
-            yield
-
-
-@contextmanager
 def _workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     if scheduler:
-        with _cluster(scheduler):
+        with on_cluster(scheduler):
             yield
         return
     compile_all()  # once here, rather than once in every worker

@@ -54,7 +54,7 @@ def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
 
 def test_a_dead_scheduler_is_one_line(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(runs, "_CLUSTER_SECONDS", 0.5)
+    monkeypatch.setattr("replicate.cluster.PATIENCE_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
@@ -64,7 +64,7 @@ def test_a_dead_scheduler_is_one_line(monkeypatch):
 
 def test_a_cluster_without_workers_is_one_line(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(runs, "_CLUSTER_SECONDS", 2)
+    monkeypatch.setattr("replicate.cluster.PATIENCE_SECONDS", 2)
     with (
         distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
         pytest.raises(ReplicateError, match="has no workers"),

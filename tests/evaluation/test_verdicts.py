@@ -13,7 +13,18 @@ def verdict(rule, values, rival=(), published="", **options):
 
 @pytest.mark.parametrize(
     ("published", "expected"),
-    [(110, YES), (90, YES), (111, UNSURE), (145, UNSURE), (146, NO), (54, NO), ((105, 200), YES), ((10, 200), YES), ((120, 200), UNSURE), ((150, 200), NO)],
+    [
+        (110, YES),
+        (90, YES),
+        (111, UNSURE),
+        (145, UNSURE),
+        (146, NO),
+        (54, NO),
+        ((105, 200), YES),
+        ((10, 200), YES),
+        ((120, 200), UNSURE),
+        ((150, 200), NO),
+    ],
 )
 def test_a_number_or_range(published, expected):
     assert verdict("number", range(50, 151), published=published) == expected

@@ -91,6 +91,8 @@ class Ruling(NamedTuple):
     marks: tuple[float, ...]
     """The published value, or the threshold, on that distribution's axis."""
     axis: str
+    support: float = 0.0
+    """Orders parts that have the same verdict: the less, the weaker."""
 
 
 def _number(claim: Claim, part: Part) -> Ruling:
@@ -120,7 +122,7 @@ def _most_runs(values: np.ndarray, limit: float, above: bool, verb: str, axis: s
     if share >= MANY_RUNS:
         verdict = "reproduced" if share >= MOST_RUNS else "inconclusive"
     text = f"{verb} in {count:,} of {len(values):,} runs"
-    return Ruling(verdict, share, f"{share:.0%}", text, values, (limit,), axis)
+    return Ruling(verdict, share, f"{share:.0%}", text, values, (limit,), axis, share)
 
 
 def _seeds(claim: Claim, part: Part) -> Ruling:
@@ -189,7 +191,9 @@ def _rank(claim: Claim, part: Part) -> Ruling:
         verdict = "inconclusive" if own > claim.limit else "not reproduced"
     brief = claim.spell(published)
     text = f"{brief} do better (than our winners, {claim.spell(own)})"
-    return Ruling(verdict, published, brief, text, part.values, (claim.limit,), claim.quantity)
+    return Ruling(
+        verdict, published, brief, text, part.values, (claim.limit,), claim.quantity, -published
+    )
 
 
 _RULES: dict[str, Callable[[Claim, Part], Ruling]] = {
@@ -210,7 +214,7 @@ class Judgement(NamedTuple):
 
     @property
     def weakest(self) -> Ruling:
-        return max(self.rulings.values(), key=lambda ruling: BEST_FIRST.index(ruling.verdict))
+        return max(self.rulings.values(), key=lambda r: (BEST_FIRST.index(r.verdict), -r.support))
 
     @property
     def verdict(self) -> Verdict:

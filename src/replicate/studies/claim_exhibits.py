@@ -76,6 +76,9 @@ def forks(study: BaseExperiments) -> Plot:
                 numbers[f"{name}_verdict"] = judgement.verdict
     if study.gives_verdicts:
         numbers["forks_that_move"] = sum(map(bool, moved))
+        for claim in primary:
+            verdicts = [row[claim].verdict for row in others if claim in row]
+            numbers[f"forks_that_reproduce_{key(claim)}"] = verdicts.count("reproduced")
     caption = (
         "One assumption changed at a time. A cell gives what the claim's rule measures, for its "
         "weakest part: a median, a share of runs or a mean difference. Blank cells are not rerun."

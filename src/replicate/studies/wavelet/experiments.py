@@ -48,11 +48,13 @@ class Experiments(BaseExperiments[Method]):
 
     @cached_property
     def searches(self) -> Searches:
-        """Long searches on the main series. The paper's own is the start of each."""
+        """On the main series. A reading whose settling is judged runs past the paper's search."""
         if self._shares_the_primary_search:
             return self.primary.searches
-        method = self.method.changed(generations=LONG_SEARCH * self.method.generations)
-        return self._search(method, self.task, self.counts.swarm_seeds, survey=self.primary is self)
+        method, is_primary = self.method, self.primary is self
+        if is_primary or method.revisits != self.primary.method.revisits:
+            method = method.changed(generations=LONG_SEARCH * method.generations)
+        return self._search(method, self.task, self.counts.swarm_seeds, survey=is_primary)
 
     @cached_property
     def further_tasks(self) -> dict[str, Task]:

@@ -82,28 +82,28 @@ class Method(BaseMethod):
         Assumed(
             "Decomposed",
             ["leak-free"],
-            [1, 3],
+            [1],
             {"as-published": "the whole series at once", "leak-free": "the past alone"},
         ),
     ] = "leak-free"
     train_on: Annotated[
         Literal["bands", "edges"],
-        Assumed("Trained on", ["edges"], [1, 3], {"edges": "right edges of the past alone"}),
+        Assumed("Trained on", ["edges"], [1], {"edges": "right edges of the past alone"}),
     ] = "bands"
     wavelet: Annotated[
-        str, AfterValidator(_known_wavelet), Assumed("Wavelet", ["haar", "db2", "sym8"], [1, 3])
+        str, AfterValidator(_known_wavelet), Assumed("Wavelet", ["haar", "db2", "sym8"], [1])
     ] = "db4"
     levels: Annotated[int, Field(ge=3, le=10), Assumed("Levels", [3, 4, 5], [1, 4])] = 6
     goal_units: Annotated[
         Literal["own", "scaled"],
-        Assumed("Goal's units", ["scaled"], [1, 3], {"own": "the band's own"}),
+        Assumed("Goal's units", ["scaled"], [1], {"own": "the band's own"}),
     ] = "own"
-    momentum: Annotated[float, Field(ge=0, lt=1), Assumed("Momentum", [0.9], [1, 3])] = 0.0
+    momentum: Annotated[float, Field(ge=0, lt=1), Assumed("Momentum", [0.9], [1])] = 0.0
     epochs: Annotated[PositiveInt, Assumed("Most epochs")] = 1000
     hidden_range: Annotated[Structure, Assumed("Hidden units searched")] = (3, 15)
     fitness: Annotated[
         Literal["training", "held-out"],
-        Assumed("Error that the swarm lowers", ["held-out"], [1, 3]),
+        Assumed("Error that the swarm lowers", ["held-out"], [1]),
     ] = "training"
     revisits: Annotated[
         Literal["remembered", "retrained"],
