@@ -24,7 +24,7 @@ sphinx:
   config:
     nb_output_stderr: error
     myst_dmath_allow_digits: false # or prices turn into maths
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     bibtex_reference_style: label
     bibtex_default_style: unsrt
     autodoc_typehints: none
