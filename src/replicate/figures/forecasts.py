@@ -103,6 +103,7 @@ def ratio_axis(axis: Any) -> None:
         ticks = ticks[(ticks >= low) & (ticks <= high)]
         if len(ticks) >= 4:
             break
-    ticks = ticks[:: max(1, -(-len(ticks) // 6))]
+    every = max(1, -(-len(ticks) // 8))
+    ticks = ticks[ticks.searchsorted(1) % every :: every]  # 1 is the mark that matters
     axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     axis.set_ticks([], minor=True)

@@ -44,15 +44,11 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
     headline = (
         f"Of {claims.total()} claims in {len(rows)} papers, {claims['reproduced']} come back, "
         f"{claims['not reproduced']} do not and {claims['inconclusive']} are inconclusive. "
-        f"Run without look-ahead, {skills['better']} of the {len(rows)} methods beat the last "
-        f"known price and {skills['worse']} do worse than it."
+        f"Run without look-ahead, {skills['better'] or 'none'} of the methods "
+        f"{'beat' if skills['better'] > 1 else 'beats'} the last known price, and "
+        f"{'all' if skills['worse'] == len(rows) else skills['worse']} do worse."
     )
-    return names | {
-        "scorecard": rows,
-        "headline": headline,
-        "skills": skills,
-        "claim_counts": claims,
-    }
+    return names | {"scorecard": rows, "headline": headline}
 
 
 @styled

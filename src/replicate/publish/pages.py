@@ -1,5 +1,6 @@
 """Turn executed notebooks into the pages that Jupyter Book renders."""
 
+import re
 from pathlib import Path
 
 import jupytext
@@ -12,6 +13,8 @@ from replicate.publish.results import Results
 
 LONG_CELL = 14
 """Code of more lines than this is folded."""
+_JUST_SHOWS = re.compile(r"(chapter\.)?show\(.*\)")
+"""A cell that only calls for an exhibit tells a reader nothing; the notebook still has it."""
 
 
 def read_page(path: Path) -> NotebookNode:
@@ -57,6 +60,8 @@ def tidy(notebook: NotebookNode) -> None:
             tags.append("remove-cell")
         if cell.source.count("\n") >= LONG_CELL and "solution" not in tags:
             tags.append("hide-input")
+        if _JUST_SHOWS.fullmatch(cell.source):
+            tags.append("remove-input")
         for attached in attachments(cell):
             if "alt" in attached:
                 cell.metadata.setdefault("mystnb", {})["image"] = {"alt": attached["alt"]}

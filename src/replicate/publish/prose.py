@@ -47,6 +47,7 @@ _JINJA.filters |= {
     "f": _fixed,
     "pct": _per_cent,
     "p": lambda value: "p < 0.001" if value < 0.001 else f"p = {p_value(value)}",
+    "p_value": p_value,
     "badge": _badge,
 }
 
