@@ -11,17 +11,26 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
-launch_buttons:
-  notebook_interface: jupyterlab
-  binderhub_url: ""
+latex:
+  use_jupyterbook_latex: false
 
 sphinx:
-  extra_extensions:
-    - sphinx-mathjax-offline
-    - sphinx_exercise
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
   config:
+    # In place of Jupyter Book's list, whose Thebe extension raises a script error on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_exercise
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
     nb_output_stderr: error
     myst_dmath_allow_digits: false # or prices turn into maths
     myst_heading_anchors: 3

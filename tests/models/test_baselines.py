@@ -30,7 +30,7 @@ def test_arima_rolls_forward_as_statsmodels_does(predictable, split):
     result = arima(task)
     (p, q), moves = result.details["walk"]["order"], returns(predictable)[1:] * 1e4
     mean = moves[:-12].mean()
-    fit = ARIMA(moves[:-12] - mean, order=(p, 0, q), trend="n").fit()
+    fit = ARIMA(moves[:-12] - mean, order=(p, 0, q), trend="n").fit(method="hannan_rissanen")
     expected = [
         predictable["close"].iloc[origin]
         * np.cumprod(1 + (mean + fit.apply(moves[:origin] - mean).forecast(4)) / 1e4)
@@ -45,6 +45,15 @@ def test_a_constant_and_a_straight_line_give_no_nan(walk, split, name, growth):
     line = walk(200).assign(close=50 + growth * np.arange(200))
     table = run_all(baselines()[name], [split(line)]).table
     assert table["forecast"].to_numpy() == pytest.approx(table["actual"].to_numpy(), rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_arima_is_as_good_as_maximum_likelihood(predictable, split):
+    moves, task = returns(predictable)[1:] * 1e4, split(predictable, test=300)
+    fit = ARIMA(moves[:-300], order=(1, 0, 0)).fit()
+    table = run_all(arima, [task]).table
+    rival = table.assign(forecast=table["last"] * (1 + fit.apply(moves).predict()[-300:] / 1e4))
+    assert relative_rmse(table) < 1.01 * relative_rmse(rival)
 
 
 def test_the_mean_gap_is_learned_from_the_training_days(walk, split):

@@ -190,7 +190,7 @@ def test_plain_papermill_takes_a_setting_and_refuses_a_misspelt_one(copy, parame
 def test_the_sixth_method_runs_on_a_readers_prices(copy, walk):
     walk().to_csv(copy.root / "mine.csv")
     done = copy.run("run", "average", "mine.csv")
-    assert (done.returncode, "worse" in done.stdout) == (0, True), done.stderr
+    assert (done.returncode, "Worse than the last price" in done.stdout) == (0, True), done.stderr
 
 
 def test_jupyter_book_alone_names_the_right_command():

@@ -8,6 +8,8 @@ class Counts:
     seeds: int
     swarm_seeds: int
     """Seeds where one run holds a swarm search."""
+    fork_swarm_seeds: int
+    """Swarm searches under a reading that changes the search, if its settling is not judged."""
     further_seeds: int
     """Seeds a series, where a swarm search is repeated on further series."""
     forks: int | None
@@ -29,6 +31,7 @@ class Counts:
 FULL = Counts(
     seeds=30,
     swarm_seeds=10,
+    fork_swarm_seeds=5,
     further_seeds=3,
     forks=None,
     rolling_seeds=3,
@@ -44,6 +47,7 @@ FULL = Counts(
 DRAFT = Counts(
     seeds=2,
     swarm_seeds=2,
+    fork_swarm_seeds=1,
     further_seeds=1,
     forks=1,
     rolling_seeds=1,

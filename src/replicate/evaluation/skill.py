@@ -35,10 +35,12 @@ class Skill(NamedTuple):
     origins: int
 
 
-def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float, float]:
+def diebold_mariano(
+    losses: np.ndarray, rival_losses: np.ndarray, lags: int = 0
+) -> tuple[float, float]:
     """The statistic, negative when ``losses`` are smaller, and its two-sided p-value.
 
-    This is the classic test with Harvey's correction: no two origins share a target.
+    It has Harvey's correction, and allows for correlation over ``lags`` origins.
     """
     if not np.isfinite(losses).all():
         return np.inf, 0.0
@@ -51,7 +53,7 @@ def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float
             zeros,
             difference / np.abs(difference).max(),
             zeros,
-            lags=0,
+            lags=lags,
             harvey_adj=True,
             criterion=lambda _, loss: loss,
         )
@@ -59,10 +61,14 @@ def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float
 
 
 def against_last_price(table: pd.DataFrame) -> tuple[SkillVerdict, float]:
-    """The verdict on a table of scored forecasts, and its p-value."""
-    statistic, p_value = diebold_mariano(
-        loss_by_origin(table).to_numpy(), loss_by_origin(table, "last").to_numpy()
-    )
+    """The verdict on a table of scored forecasts, and its p-value.
+
+    A model's bias can last a whole window, which the classic test takes for many separate pieces
+    of evidence. Allowing for that is in turn too generous on short tests, so both have to agree.
+    """
+    own, last = loss_by_origin(table).to_numpy(), loss_by_origin(table, "last").to_numpy()
+    tests = [diebold_mariano(own, last, lags) for lags in (0, _block(len(own)))]
+    statistic, p_value = max(tests, key=lambda test: test[1])
     if p_value >= LEVEL:
         return "no different", p_value
     return ("better" if statistic < 0 else "worse"), p_value

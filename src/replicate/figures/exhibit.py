@@ -13,6 +13,15 @@ from matplotlib.figure import Figure
 BRIEF = 16
 """A cell of no more characters than this stays on one line."""
 
+_VERDICT_CLASSES = {
+    "reproduced": "yes",
+    "better": "yes",
+    "inconclusive": "unsure",
+    "no different": "unsure",
+    "not reproduced": "no",
+    "worse": "no",
+}
+
 Numbers = Mapping[str, Any]
 Format = str | Callable[[Any], str]
 
@@ -69,7 +78,7 @@ class Table:
 
         def cell(tag: str, kind: str, words: str) -> str:
             brief = " brief" if len(words) <= BRIEF else ""
-            return f'<{tag} class="{kind}{brief}">{escape(words)}</{tag}>'
+            return f'<{tag} class="{kind}{brief}">{marked(words)}</{tag}>'
 
         def row(tag: str, cells: Any) -> str:
             return (
@@ -81,6 +90,13 @@ class Table:
             '<div class="exhibit-table tex2jax_ignore mathjax_ignore" tabindex="0"><table>'
             f"<thead>{row('th', text.columns)}</thead><tbody>{body}</tbody></table></div>"
         )
+
+
+def marked(words: str) -> str:
+    """Words as HTML, in their colour if they are a verdict."""
+    if words not in _VERDICT_CLASSES:
+        return escape(words)
+    return f'<span class="verdict verdict-{_VERDICT_CLASSES[words]}">{words}</span>'
 
 
 def as_png(figure: Figure) -> bytes:

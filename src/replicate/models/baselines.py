@@ -18,7 +18,7 @@ from replicate.models.returns import OnReturns, compound, returns
 
 LAST_PRICE = "Last price"
 MEAN_GAP = "Close + mean gap"
-BASIS_POINTS = 1e4  # the optimiser stalls on values near 1e-4
+BASIS_POINTS = 1e4
 MAX_ORDER = 2
 SMALLEST_ROOT = 1.01
 
@@ -47,7 +47,11 @@ def mean_gap(task: Task, seed: int = 0) -> Result:
 
 
 def arima(task: Task, seed: int = 0) -> Result:
-    """ARMA(p, q) with a constant on returns, with the order chosen by AIC on the training span."""
+    """ARMA(p, q) with a constant on returns, with the order chosen by AIC on the training span.
+
+    It is fitted by Hannan and Rissanen's regressions. On returns the likelihood is nearly flat, and
+    where an optimiser stops on it depends on the CPU's rounding.
+    """
 
     def forecast(series: str) -> SeriesForecast:
         table, origins, rows = task.prices[series], task.origins(series), task.train_rows(series)
@@ -73,7 +77,7 @@ def _arma_forecast(
     orders = range(MAX_ORDER + 1)
     for order in list(product(orders, orders))[1:]:
         try:
-            fit = _arma(centred[:n_train], order).fit(cov_type="none", low_memory=True)
+            fit = _arma(centred[:n_train], order).fit(method="hannan_rissanen", cov_type="none")
         except (ValueError, np.linalg.LinAlgError):
             continue
         # A root on the unit circle is a fitted sine wave or constant that never dies away.
@@ -92,7 +96,7 @@ def _arma_forecast(
 
 
 def _arma(centred: np.ndarray, order: tuple[int, int]) -> Any:
-    return ARIMA(centred, order=(order[0], 0, order[1]), trend="n", concentrate_scale=True)
+    return ARIMA(centred, order=(order[0], 0, order[1]), trend="n")
 
 
 svm = OnReturns(

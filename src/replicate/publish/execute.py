@@ -67,7 +67,8 @@ def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
 
     def failure(position: int, problem: str) -> ReplicateError:
         first_line = cells[position].source.strip().partition("\n")[0]
-        return ReplicateError(f"chapter {name}, code cell {position + 1} ({first_line}): {problem}")
+        number = sum("injected-parameters" not in c.metadata.tags for c in cells[: position + 1])
+        return ReplicateError(f"chapter {name}, code cell {number} ({first_line}): {problem}")
 
     def note_start(cell: NotebookNode, cell_index: int) -> None:
         started.append(cell_index)

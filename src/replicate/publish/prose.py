@@ -11,17 +11,8 @@ from jinja2 import Environment, StrictUndefined, TemplateError, nodes
 from nbformat import NotebookNode
 
 from replicate.errors import ReplicateError
-from replicate.figures.exhibit import key, p_value
+from replicate.figures.exhibit import key, marked, p_value
 from replicate.publish.results import Results
-
-_BADGES = {
-    "reproduced": "yes",
-    "better": "yes",
-    "inconclusive": "unsure",
-    "no different": "unsure",
-    "not reproduced": "no",
-    "worse": "no",
-}
 
 
 def _fixed(value: float | None, digits: int = 2) -> str:
@@ -30,10 +21,6 @@ def _fixed(value: float | None, digits: int = 2) -> str:
 
 def _per_cent(share: float, digits: int = 0) -> str:
     return f"{_fixed(100 * share, digits)}%"
-
-
-def _badge(verdict: str) -> str:
-    return f'<span class="verdict verdict-{_BADGES[verdict]}">{verdict}</span>'
 
 
 # LaTeX is full of "{#", so Jinja's comments get other marks.
@@ -48,7 +35,7 @@ _JINJA.filters |= {
     "pct": _per_cent,
     "p": lambda value: "p < 0.001" if value < 0.001 else f"p = {p_value(value)}",
     "p_value": p_value,
-    "badge": _badge,
+    "badge": marked,
 }
 
 

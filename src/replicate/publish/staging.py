@@ -21,7 +21,7 @@ from replicate.publish import overview, pages, prose
 from replicate.publish.execute import code_cells, execute
 from replicate.publish.exercises import book_cells
 from replicate.publish.results import Results, chapter_names, recorded_path
-from replicate.publish.verify import RELATIVE_TOLERANCE
+from replicate.publish.verify import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
 from replicate.studies.paper import all_papers
 
 LIBRARIES = ("numba", "numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "arch")
@@ -134,7 +134,7 @@ class Staging:
             "counts": FULL,
             "rules": verdicts,
             "level": LEVEL,
-            "tolerance": RELATIVE_TOLERANCE,
+            "tolerance": (RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE),
             "pins": pins(),
             "papers": all_papers(),
             "edition": self.edition.source,

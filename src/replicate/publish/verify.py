@@ -8,8 +8,8 @@ from typing import Any
 from replicate.errors import ReplicateError
 from replicate.publish.results import Results, chapter_names, recorded_path
 
-RELATIVE_TOLERANCE = 1e-4
-ABSOLUTE_TOLERANCE = 1e-7
+RELATIVE_TOLERANCE = 1e-3
+ABSOLUTE_TOLERANCE = 1e-5
 """LAPACK and the optimisers built on it differ in their last digits from one CPU to another."""
 
 

@@ -38,7 +38,10 @@ class Audit:
 
     @cached_property
     def searched(self) -> dict[str, Pipeline]:
-        return {name: self.study.searched(protocol) for name, protocol in PROTOCOLS.items()}
+        """By protocol; the leak-free one alone where the two are the same."""
+        same = len({method.essential() for method in self.methods.values()}) == 1
+        names = [LEAK_FREE] if same else PROTOCOLS
+        return {name: self.study.searched(PROTOCOLS[name]) for name in names}
 
     @cached_property
     def on_test_days(self) -> dict[str, pd.DataFrame]:
@@ -64,7 +67,7 @@ class Audit:
 
     def beside_baselines(self) -> Table:
         caption = (
-            f"Both protocols and the baselines on the same forecasts, for seed 0, in "
+            f"The method and the baselines on the same dates, for seed 0, in "
             f"{self.study.data.unit}. In the last column, less than 1 beats the last price."
         )
         return error_table(self.on_test_days, caption, "test")
@@ -75,7 +78,8 @@ class Audit:
         caption = (
             f"Skill over {len(windows)} rolling windows, from {first:%B %Y} to {last:%B %Y} "
             f"({self.skill.origins:,} origins). DM: Diebold-Mariano against the last price. "
-            "PT: Pesaran-Timmermann for direction. MCS: the model confidence set."
+            "Hits count moves from the last price, at all steps. PT: Pesaran-Timmermann for "
+            "the first step's direction. MCS: the model confidence set."
         )
         table = skill_table(self.comparison, caption, "rolling", self.study.gives_verdicts)
         return Table(
@@ -127,7 +131,7 @@ class Audit:
         caption = (
             f"How often the test says “better” when a signal is planted, over "
             f"{self.counts.control_paths} paths of {origins} origins a series. The oracle knows "
-            "the signal; the repaired method is the same learner on returns."
+            "the signal; the repair is the method's counterpart on returns."
         )
         alt = "Lines of detection rate against signal strength. At the strongest: " + ", ".join(
             f"{name} {share:.0%}" for name, share in found.iloc[-1].items()
@@ -140,11 +144,13 @@ class Audit:
             }
         return Plot.of(pictures.power_curves(found), caption, alt, numbers)
 
-    def other_chances(self) -> Table:
-        """The published protocol over the rolling windows, the repair, and the later years."""
+    def other_chances(self, readings: Mapping[str, Pipeline] | None = None) -> Table:
+        """The published protocol over the rolling windows, any further readings, the repair and
+        the later years."""
         study, method = self.study, self.methods[LEAK_FREE]
         tables = {
             AS_PUBLISHED: self._rolled(self.methods[AS_PUBLISHED], study.windows),
+            **{name: self._rolled(p, study.windows) for name, p in (readings or {}).items()},
             REPAIRED: self._rolled(method.repaired, study.windows),
         }
         caption = "Skill over the same rolling windows."

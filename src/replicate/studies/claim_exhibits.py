@@ -55,7 +55,10 @@ def verdicts(study: BaseExperiments) -> Table:
             "With no skill": stand_in,
         }
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Claim")
-    caption = "Each claim by its rule. The last column puts a forecast with no skill in its place."
+    caption = (
+        "Each claim by its rule. The last column puts a forecast with no skill in the method's "
+        "place, where that makes sense. Widely spread runs can be inconclusive with a poor median."
+    )
     shown = frame if study.gives_verdicts else frame.drop(columns="Verdict")
     return Table(shown, caption, numbers=numbers)
 
@@ -95,12 +98,13 @@ def assumptions(study: BaseExperiments) -> Table:
         value = getattr(study.method, name)
         if isinstance(mark, Assumed):
             others = "; ".join(mark.spell(fork) for fork in mark.forks if fork != value)
-            rows[mark.label] = [name, "assumed", mark.spell(value), others or None]
+            status = "departs" if mark.departs else "assumed"
+            rows[mark.label] = [name, status, mark.spell(value), others or None]
         else:
             rows[mark.label] = [name, "stated", spell(value), None]
     columns = ["Name in code", "Status", "Our reading", "Also tried"]
     frame = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("Setting")
-    caption = "What the paper leaves open, and then what it states."
+    caption = "What the paper leaves open, any point where we depart from it, and what it states."
     return Table(frame.sort_values("Status", kind="stable"), caption)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from replicate.contract import Pipeline, Prices
 from replicate.evaluation.counts import Counts
 from replicate.evaluation.scoring import run_all
-from replicate.evaluation.skill import compare
+from replicate.evaluation.skill import LEVEL, compare
 from replicate.evaluation.windows import Layout, walk_forward
 from replicate.figures.exhibit import Plot, Table, key
 from replicate.figures.forecasts import skill_dots, skill_table
@@ -20,6 +20,7 @@ from replicate.studies.paper import all_papers, find_paper
 
 LENDERS = ("ga", "lssvr")
 """The papers whose series are used: an index and a single stock."""
+REFIT_EVERY = 40
 BASELINE_LAYOUT = Layout(train=1000, test=250)
 REPAIRED = ", repaired"
 
@@ -45,7 +46,7 @@ class Comparison:
 
     def _walk(self, pipeline: Pipeline, prices: Prices, layout: Layout) -> pd.DataFrame:
         start = self.test_start(next(iter(prices)))
-        windows = walk_forward(prices, replace(layout, stride=1), start, 2 * self.counts.windows)
+        windows = walk_forward(prices, layout, start, self.counts.windows)
         if isinstance(pipeline, BaseMethod):
             pipeline = pipeline.for_windows(windows)
         return run_all(pipeline, windows).table
@@ -58,8 +59,9 @@ class Comparison:
             tables = {}
             for name, method in self.methods.items():
                 prices = method.prepare({series: table})
-                tables[name] = self._walk(method, prices, method.layout)
-                tables[name + REPAIRED] = self._walk(method.repaired, prices, method.layout)
+                layout = replace(method.layout, test=REFIT_EVERY, stride=1)
+                tables[name] = self._walk(method, prices, layout)
+                tables[name + REPAIRED] = self._walk(method.repaired, prices, layout)
             for name, baseline in baselines().items():
                 tables[name] = self._walk(baseline, {series: table}, BASELINE_LAYOUT)
             found[series] = compare(tables)
@@ -79,6 +81,7 @@ class Comparison:
         papers = rivals.loc[list(self.methods)]
         repaired = rivals[rivals.index.str.endswith(REPAIRED)]
         numbers: dict[str, float] = {
+            "refit_every": REFIT_EVERY,
             "contests": len(rivals),
             "paper_contests": len(papers),
             "closest_method": papers["relative_rmse"].min(),
@@ -86,6 +89,8 @@ class Comparison:
             "closest_repair": repaired["relative_rmse"].min(),
             "furthest_repair": repaired["relative_rmse"].max(),
         }
+        numbers["direction_tests_passed"] = (rivals["direction_p_value"] < LEVEL).sum()
+        numbers["best_hit_rate"] = rivals["hit_rate"].max()
         if self.gives_verdicts:
             numbers["called_better"] = (rivals["verdict"] == "better").sum()
             numbers["methods_called_worse"] = (papers["verdict"] == "worse").sum()

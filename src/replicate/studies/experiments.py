@@ -45,6 +45,7 @@ class BaseExperiments(Generic[M]):
         """The name of the first series."""
         self._runs: dict[Any, Runs] = primary._runs if primary else {}
         self._evidence: dict[str, Evidence] = {}
+        self._variants: dict[M, Self] = {}
 
     def task_on(self, prices: Prices) -> Task:
         """The paper's own dates on its own data; otherwise the last window of its lengths."""
@@ -111,7 +112,10 @@ class BaseExperiments(Generic[M]):
     def variant(self, **settings: Any) -> Self:
         """The same experiments under another reading."""
         method = self.method.changed(**settings)
-        return type(self)(self.paper, self.data, method, self.counts, self.gives_verdicts, self)
+        if method not in self._variants:
+            shared = self.counts, self.gives_verdicts, self
+            self._variants[method] = type(self)(self.paper, self.data, method, *shared)
+        return self._variants[method]
 
     @cached_property
     def forks(self) -> dict[str, dict[str, Judgement]]:

@@ -32,6 +32,8 @@ class Assumed:
     """How to print the values that do not explain themselves."""
     scoring: bool = False
     """It changes how forecasts are scored, and not the forecasts."""
+    departs: bool = False
+    """The paper's text points to one of the forks. The chapter says why that is not primary."""
 
     def spell(self, value: Any) -> str:
         return self.words.get(value) or spell(value)
@@ -71,7 +73,7 @@ class BaseMethod(BaseModel):
 
     @property
     def repaired(self) -> Pipeline:
-        """The same learner on returns, leak-free, tuned on the past."""
+        """The method's learner on returns, leak-free and tuned on the past."""
         raise NotImplementedError
 
     @property

@@ -92,7 +92,7 @@ def training_fit(study: Experiments) -> Plot:
     )
     legend_above(figure, axes)
     caption = f"Training the general model with {study.series} held out."
-    return Plot.of(figure, caption, "The fitted line lies almost on top of the actual closes.")
+    return Plot.of(figure, caption, "Lines of the actual and the fitted training closes.")
 
 
 @styled
@@ -101,10 +101,9 @@ def test_fit(study: Experiments) -> Plot:
     table = table[table["series"] == study.series]
     lines = {AS_PUBLISHED: table, "Last price": table.assign(forecast=table["last"])}
     caption = (
-        f"The general model on {study.series}, which it never saw. The dotted last price follows "
-        "the closes just as well: at this scale, any forecast near the fourth close looks right."
+        f"The general model on {study.series}, which it was not trained on, and the last price."
     )
-    alt = "Actual closes, the forecast and the last price, which are hard to tell apart."
+    alt = "Lines of the actual closes, the forecast and the last price."
     return Plot.of(forecast_lines(lines, f"Fifth close ({study.data.unit})"), caption, alt)
 
 
@@ -123,7 +122,7 @@ def clusters(study: Experiments) -> Plot:
             )
     axes.set(xlabel="Variance of the four closes (scaled)", ylabel="Mean high-low range (scaled)")
     legend_above(figure, axes)
-    caption = f"The two clusters, with {series} held out. The boundary is nearly a level line."
+    caption = f"The two clusters, with {series} held out."
     alt = "A scatter of blocks: a dense calm group near the origin and a sparse volatile one above."
     return Plot.of(figure, caption, alt)
 
@@ -150,7 +149,9 @@ def general_table(study: Experiments) -> Table:
         .iloc[:, [0, 3, 1, 4, 2]]
     )
     beaten = int((frame["Test"] < frame["Last price, test"]).sum())
-    caption = f"RMSE of the general model in {study.data.unit}, ours beside the published."
+    caption = (
+        f"Seed 0's RMSE for the general model in {study.data.unit}, ours beside the published."
+    )
     return Table(_with_mean(frame), caption, "{:.4f}", {"stocks_beating_last": beaten})
 
 
@@ -158,11 +159,11 @@ def model_table(study: Experiments, model: str, cluster: int | None = None) -> T
     frame = _with_mean(_errors(study, model, cluster))
     blocks = study.detail(model, "train_blocks", cluster or CALM).loc[0]
     weights = study.method.units + (DAYS - 1) * len(INDICATORS)
-    frame["Training blocks"] = blocks.map(lambda n: f"{n:,}" + (" *" if n < 2 * weights else ""))
+    frame["Blocks fitted"] = blocks.map(lambda n: f"{n:,}" + (" *" if n < 2 * weights else ""))
     name = "single-stock" if cluster is None else CLUSTERS[cluster]
     caption = (
-        f"RMSE of the {name} networks in {study.data.unit}. A star marks a readout with fewer than "
-        f"two rows for each of its {weights} weights; a dash, a stock with no test block."
+        f"Seed 0's RMSE for the {name} networks in {study.data.unit}. A star marks a readout "
+        f"with under two blocks for each of its {weights} weights; a dash, no test block."
     )
     numbers = {"readout_weights": weights, f"{key(name)}_blocks": blocks.median()}
     return Table(frame, caption, "{:.4f}", numbers)
@@ -181,7 +182,7 @@ def comparison_table(study: Experiments) -> Table:
         study.test_rmse("general", w).loc[0].mean() for w in on_same_weeks
     ]
     numbers = {f"{key(row)}_{key(name)}": value for (row, name), value in frame.stack().items()}
-    caption = f"Mean RMSE over the stocks in {study.data.unit}. The last two columns are ours."
+    caption = f"Seed 0's mean RMSE in {study.data.unit}. The last two columns are not in the paper."
     return Table(frame.rename_axis("Model"), caption, "{:.4f}", numbers)
 
 
@@ -196,6 +197,8 @@ def against_published(study: Experiments) -> Plot:
         for axes, period in zip(row, PERIODS, strict=True):
             ours, theirs = reading.general_rmse(period).median(), study.published[period]
             numbers[f"{prefix}{period}_correlation"] = correlation = reading.correlation(period)
+            others = theirs.where(theirs < theirs.max()).corr(ours, min_periods=3)
+            numbers[f"{prefix}{period}_correlation_of_the_rest"] = others
             numbers[f"{prefix}{period}_factor"] = theirs.mean() / ours.mean()
             axes.scatter(theirs, ours, color=VERMILION, zorder=3)
             found = (
@@ -227,6 +230,6 @@ def with_ridge(study: Experiments) -> Table:
         if study.gives_verdicts:
             numbers[f"ridge_{key(claim)}_verdict"] = ridge.judgement(claim).verdict
     numbers["ridge_single_test"] = ridge.test_rmse("single").mean(axis=1).median()
-    numbers["ridge_general_test"] = ridge.test_rmse("general").mean(axis=1).median()
+    numbers["plain_single_test"] = study.test_rmse("single").mean(axis=1).median()
     frame = pd.DataFrame(rows).T.rename_axis("Claim")
     return Table(frame, "The three comparisons under both readouts, on all seeds.", numbers=numbers)

@@ -70,7 +70,7 @@ class Experiments(BaseExperiments[Method]):
             Part("", f.mean(axis=1).to_numpy()) for f in (self.general_rmse(period), last)
         )
         correlation = self.correlation(period)
-        note = "" if np.isnan(correlation) else f"correlation by stock {correlation:.2f}"
+        note = "" if np.isnan(correlation) else f"correlation over the stocks {correlation:.2f}"
         return Evidence([own], LAST_PRICE, [stand_in], note)
 
     def claim_1(self) -> Evidence:

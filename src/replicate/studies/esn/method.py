@@ -165,7 +165,7 @@ class Method(BaseMethod):
             "train_actual": lessons.target,
             "train_rmse": _rmse_by_cluster(fitted - lessons.target, labels),
             "train_last_rmse": _rmse_by_cluster(lessons.last - lessons.target, labels),
-            "train_blocks": np.bincount(labels, minlength=2),
+            "train_blocks": np.bincount(labels[np.isfinite(fitted)], minlength=2),
             "price_unit": coding.close.unit,
             "train_features": features,
             "train_clusters": labels,

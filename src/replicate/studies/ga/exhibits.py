@@ -1,5 +1,7 @@
 """The genetic backpropagation paper's figures."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -37,7 +39,7 @@ def convergence(study: Experiments) -> Plot:
     caption = (
         "Convergence with and without the genetic start: seed 0, over the central 90% of seeds."
     )
-    return Plot.of(figure, caption, "Falling error curves; the genetic start begins lower.")
+    return Plot.of(figure, caption, "Error curves for both starts, at each depth.")
 
 
 @styled
@@ -68,7 +70,7 @@ def forecasts(study: Experiments) -> Plot:
         LAST_PRICE: improved.assign(forecast=improved["last"]),
     }
     caption = "Improved BP (as published), classic BP and the index on the test days."
-    alt = "The index rises; the improved forecast follows part of the way, and classic BP less."
+    alt = "Lines of the index, the two networks' forecasts and the last price."
     return Plot.of(forecast_lines(lines, f"Close ({study.data.unit})"), caption, alt)
 
 
@@ -125,13 +127,17 @@ def costs(study: Experiments) -> Table:
         "Classic BP, equal cost": study.equal_cost,
         "Improved BP, random start": {"start": "random"},
     }
-    rows, numbers = {}, {}
+    rows = {}
+    numbers: dict[str, Any] = {}
     for name, settings in models.items():
         rows[name] = {"Passes over the data": np.median(study.seeded(**settings).detail("passes"))}
         rows[name] |= {
             title: np.median(study.test_rmse(depth=d, **settings)) for d, title in DEPTHS.items()
         }
-        numbers[f"{key(name)}_passes"], numbers[f"{key(name)}_rmse"], _ = rows[name].values()
+        columns = ("passes", "rmse", "shallow_rmse")
+        numbers |= {
+            f"{key(name)}_{c}": v for c, v in zip(columns, rows[name].values(), strict=True)
+        }
     at_equal_cost = judge(study.paper.claims["ga-3"], study.beats(**study.equal_cost).parts)
     numbers["equal_cost_wins"] = at_equal_cost.weakest.measured
     if study.gives_verdicts:

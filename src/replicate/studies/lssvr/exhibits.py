@@ -47,7 +47,7 @@ def forecast(study: Experiments) -> Plot:
         "The dotted line is yesterday's close."
     )
     numbers = {"gamma": gamma, "sigma": sigma, "windows_on_edge": int(on_edge.sum())}
-    alt = "The actual open, the forecast and yesterday's close, all close together."
+    alt = "Lines of the actual open, the forecast and yesterday's close."
     return Plot.of(forecast_lines(lines, f"Open ({study.data.unit})"), caption, alt, numbers)
 
 
@@ -95,12 +95,11 @@ def descent(study: Experiments) -> Plot:
     numbers = {
         "descent_gain": 1 - curves["halving"][-1] / curves["halving"][0],
         "descent_gain_median": np.median(1 - kept[:, -1] / kept[:, 0]),
+        "median_window_ratio": np.median(study.ratio_by_window()),
         "fixed_step_diverges": not curves["fixed"][-1] < curves["fixed"][0],
     }
     caption = "Gradient descent from the LS-SVR start. Mind the two scales."
-    return Plot.of(
-        figure, caption, "One error curve that barely falls, and one that explodes.", numbers
-    )
+    return Plot.of(figure, caption, "Training error by epoch under each of the two rules.", numbers)
 
 
 @styled
@@ -131,6 +130,6 @@ def changes(study: Experiments) -> Plot:
     return Plot.of(
         figure,
         caption,
-        "Points along the diagonal on the left, a small cloud on the right.",
+        "Two scatter plots of the actual change against the forecast change.",
         numbers,
     )

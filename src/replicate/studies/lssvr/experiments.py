@@ -25,11 +25,20 @@ class Experiments(BaseExperiments[Method]):
         """The method over the rolling windows; ``start`` is its forecast before the descent."""
         runs = self.runs(self.method, self.windows)
         start = np.concatenate([entry["start"] for entry in runs.details])
-        return runs._replace(table=runs.table.assign(start=start))
+        # Where a descent that blew up happens to stop is chaotic, and means nothing.
+        blew_up = np.array(
+            [not entry["errors"][-1] <= entry["errors"][0] for entry in runs.details]
+        )
+        forecast = runs.table["forecast"].mask(blew_up[runs.table["window"]])
+        return runs._replace(table=runs.table.assign(start=start, forecast=forecast))
 
     @property
     def ordinary(self) -> pd.DataFrame:
         return self.runs(self.method.changed(network="ordinary"), seeds=self.counts.seeds).table
+
+    def ratio_by_window(self) -> np.ndarray:
+        """The method's RMSE over the last price's."""
+        return _error_by_window(self.rolled.table) / _error_by_window(self.rolled.table, "last")
 
     def claim_1(self) -> Evidence:
         """The ordinary network has a seed, so a run is a seed on the paper's own days."""

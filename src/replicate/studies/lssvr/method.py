@@ -55,7 +55,9 @@ class Method(BaseMethod):
     epochs: Annotated[int, Field(ge=0), Assumed("Epochs of descent")] = 100
     descent: Annotated[
         Literal["halving", "fixed"],
-        Assumed("Step size", ["fixed"], words={"halving": "halved when the error rises"}),
+        Assumed(
+            "Step size", ["fixed"], [2, 3], {"halving": "halved when the error rises"}, departs=True
+        ),
     ] = "halving"
     ordinary_size: Annotated[PositiveInt, Field(le=50), Assumed("Ordinary network's centres")] = 20
     ordinary_weights: Annotated[

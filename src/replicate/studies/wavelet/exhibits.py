@@ -120,7 +120,7 @@ def forecast(study: Experiments, model: str) -> Plot:
 
 def errors_table(study: Experiments) -> Table:
     tables = {model: runs[0] for model, runs in study.forecasts.items()}
-    return error_table(tables, f"Errors on the test days, in {study.data.unit}.", "seed0")
+    return error_table(tables, f"Seed 0's errors on the test days, in {study.data.unit}.", "seed0")
 
 
 def further_series(study: Experiments) -> Table:
@@ -137,7 +137,7 @@ def further_errors(study: Experiments) -> Table:
         frames.append(frame.set_axis(pd.Index([series] * len(frame), name="Series")))
     frame = pd.concat(frames)
     formats = dict(zip(frame.columns[1:], ["{:.3f}", "{:.3f}", "{:.2f}", "{:.2f}"], strict=True))
-    return Table(frame, "Errors on the further series, each in its own units.", formats)
+    return Table(frame, "Seed 0's errors on the further series, each in its own units.", formats)
 
 
 @styled
@@ -217,7 +217,7 @@ def reach(study: Experiments) -> Plot:
         "levels). A network that reads those values is reading that close."
     )
     alt = "A ripple that spreads backwards in time from the changed day, fading slowly."
-    return Plot.of(figure, caption, alt, {"reach_days": reaches[day]})
+    return Plot.of(figure, caption, alt, {"reach_days": reaches[day], "reach_levels": levels})
 
 
 @styled
@@ -259,7 +259,7 @@ def band_errors(study: Experiments) -> Table:
     frame = pd.DataFrame(
         {model: pd.DataFrame(map(errors, tables)).median() for model, tables in models.items()}
     ).rename_axis("Band")
-    caption = f"Test RMSE by band in {study.data.unit}: the median over seeds."
+    caption = f"Test RMSE by band in {study.data.unit}: the median over runs."
     rows = {"smoothest": frame.index[0], "fast": "d1 to d3", "all": "All"}
     numbers = {
         f"{name}_error_{key(model)}": frame.at[row, model]

@@ -21,6 +21,8 @@ VARIABLE, TRADITIONAL, SVM = "Variable structure", "Traditional BP", "SVM"
 
 Searches = list[dict[str, Search]]
 """For each seed, the search on each high band."""
+Forecasts = dict[str, list[pd.DataFrame]]
+"""By model, each run's scored forecasts."""
 
 
 def _forecast(pipeline: Pipeline, task: Task, seed: int) -> pd.DataFrame:
@@ -33,10 +35,10 @@ def _forecast(pipeline: Pipeline, task: Task, seed: int) -> pd.DataFrame:
 class Experiments(BaseExperiments[Method]):
     @property
     def _shares_the_primary_search(self) -> bool:
-        """The high bands are the same whatever the number of levels below them."""
+        """Levels and the SVM do not touch the search, and more epochs would make it too slow."""
         primary = self.primary.method
-        same = self.method.changed(levels=primary.levels, svm_input=primary.svm_input) == primary
-        return same and self.primary is not self
+        unchanged = {name: getattr(primary, name) for name in ("levels", "svm_input", "epochs")}
+        return self.primary is not self and self.method.changed(**unchanged) == primary
 
     def _search(self, method: Method, task: Task, seeds: int, survey: bool = False) -> Searches:
         [series] = task.prices
@@ -52,8 +54,9 @@ class Experiments(BaseExperiments[Method]):
         if self._shares_the_primary_search:
             return self.primary.searches
         method, is_primary = self.method, self.primary is self
-        if is_primary or method.revisits != self.primary.method.revisits:
-            method = method.changed(generations=LONG_SEARCH * method.generations)
+        if not is_primary and method.revisits == self.primary.method.revisits:
+            return self._search(method, self.task, self.counts.fork_swarm_seeds)
+        method = method.changed(generations=LONG_SEARCH * method.generations)
         return self._search(method, self.task, self.counts.swarm_seeds, survey=is_primary)
 
     @cached_property
@@ -84,27 +87,29 @@ class Experiments(BaseExperiments[Method]):
             structures=[structure] * len(HIGH_BANDS), low_structure=structure
         )
 
-    def _both_models(self, task: Task, searches: Searches) -> dict[str, list[pd.DataFrame]]:
-        variable = [(self.with_winners(found), task, seed) for seed, found in enumerate(searches)]
-        traditional = [(self.traditional, task, seed) for seed in range(len(searches))]
+    def _both_models(self, task: Task, searches: Searches, runs: int) -> Forecasts:
+        """The searches take turns, and the low bands, which are cheap, start afresh in each run."""
+        found = [self.with_winners(s).changed(search_seed=seed) for seed, s in enumerate(searches)]
+        variable = [(found[seed % len(found)], task, seed) for seed in range(runs)]
+        traditional = [(self.traditional, task, seed) for seed in range(runs)]
         tables = map_runs(_forecast, variable + traditional)
-        return {VARIABLE: tables[: len(searches)], TRADITIONAL: tables[len(searches) :]}
+        return {VARIABLE: tables[:runs], TRADITIONAL: tables[runs:]}
 
     @cached_property
-    def forecasts(self) -> dict[str, list[pd.DataFrame]]:
-        """By model, each seed's forecasts of the main series."""
-        return self._both_models(self.task, self.searches)
+    def forecasts(self) -> Forecasts:
+        """Of the main series."""
+        return self._both_models(self.task, self.searches, self.counts.seeds)
 
     @property
     def linear_forecasts(self) -> pd.DataFrame:
         return _forecast(LinearBands(self.method), self.task, 0)
 
     @cached_property
-    def further_forecasts(self) -> dict[str, dict[str, list[pd.DataFrame]]]:
-        """By series and model, each seed's forecasts."""
+    def further_forecasts(self) -> dict[str, Forecasts]:
+        """By series."""
         calls = [(LevelSVM(self.method), task, 0) for task in self.further_tasks.values()]
         return {
-            name: self._both_models(task, self.further_searches[name])
+            name: self._both_models(task, self.further_searches[name], self.counts.further_seeds)
             | {SVM: [svm] * self.counts.further_seeds}
             for (name, task), svm in zip(
                 self.further_tasks.items(), map_runs(_forecast, calls), strict=True
@@ -149,7 +154,11 @@ class Experiments(BaseExperiments[Method]):
             history = np.array([found[band].history for found in self.searches])
             return 100 * (1 - history[:, -1] / history[:, self.method.generations])
 
-        return Evidence([Part(band, further_gain(band)) for band in HIGH_BANDS])
+        note = ""
+        if self.primary is self and self.method.revisits == "remembered" and not self.counts.forks:
+            fresh = self.variant(revisits="retrained").judgement("wavelet-3").weakest
+            note = f"with fresh weights at every visit, one band {fresh.text}"
+        return Evidence([Part(band, further_gain(band)) for band in HIGH_BANDS], note=note)
 
     def claim_4(self) -> Evidence:
         def errors(model: str, column: str = "forecast") -> np.ndarray:

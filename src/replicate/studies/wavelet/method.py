@@ -69,6 +69,8 @@ class Method(BaseMethod):
 
     structures: tuple[Structure, Structure, Structure] | None = None
     """For d1, d2 and d3. If given, there is no search."""
+    search_seed: int | None = None
+    """The seed that found ``structures``, if their networks are to keep its starting weights."""
 
     period: Annotated[Literal["day", "week", "month"], Stated("Temporal type")] = "day"
     low_structure: Annotated[Structure, Stated("Low bands' inputs and hidden units")] = (5, 7)
@@ -99,7 +101,7 @@ class Method(BaseMethod):
         Assumed("Goal's units", ["scaled"], [1], {"own": "the band's own"}),
     ] = "own"
     momentum: Annotated[float, Field(ge=0, lt=1), Assumed("Momentum", [0.9], [1])] = 0.0
-    epochs: Annotated[PositiveInt, Assumed("Most epochs")] = 1000
+    epochs: Annotated[PositiveInt, Assumed("Most epochs", [10_000], [1])] = 1000
     hidden_range: Annotated[Structure, Assumed("Hidden units searched")] = (3, 15)
     fitness: Annotated[
         Literal["training", "held-out"],
@@ -107,7 +109,7 @@ class Method(BaseMethod):
     ] = "training"
     revisits: Annotated[
         Literal["remembered", "retrained"],
-        Assumed("A revisited structure is", ["retrained"], [1, 3]),
+        Assumed("A revisited structure is", ["retrained"], [1, 3], departs=True),
     ] = "remembered"
     traditional: Annotated[Structure, Assumed("Traditional BP's inputs and hidden units")] = (5, 7)
     svm_input: Annotated[
@@ -179,12 +181,12 @@ class Method(BaseMethod):
             self.search(task, series, band, seed).winner(-1) for band in HIGH_BANDS
         ]
         structures = dict(zip(HIGH_BANDS, winners, strict=True))
+        high_seed = seed if self.search_seed is None else self.search_seed
         forecasts, errors = {}, {}
         for name, band in self.bands(task, series).items():
             inputs, hidden = structures.get(name, self.low_structure)
-            trained = self.train(
-                *band.examples(inputs), hidden, derive_seed(seed, name, inputs, hidden, 0)
-            )
+            start = derive_seed(high_seed if name in HIGH_BANDS else seed, name, inputs, hidden, 0)
+            trained = self.train(*band.examples(inputs), hidden, start)
             forecasts[name], errors[name] = trained.predict(band.latest), trained.errors
         details = {"structures": structures, "errors": errors, "band_forecasts": forecasts}
         return SeriesForecast(
