@@ -38,6 +38,7 @@ sphinx:
     bibtex_default_style: unsrt
     autodoc_typehints: none
     napoleon_use_ivar: true
+    napoleon_use_param: false
     strip_signature_backslash: true
     nitpick_ignore_regex: [["py:.*", ".*"]]
     html_show_copyright: false

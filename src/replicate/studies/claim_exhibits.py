@@ -49,9 +49,9 @@ def verdicts(study: BaseExperiments) -> Table:
             verdict = f" ({result.verdict})" if study.gives_verdicts else ""
             stand_in = f"{evidence.stand_in}: {result.text}{verdict}"
         rows[name] = {
+            "Verdict": judgement.verdict,
             "Published": claim.published_text,
             "Ours": study.measured(name),
-            "Verdict": judgement.verdict,
             "With no skill": stand_in,
         }
     frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Claim")
