@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 BLACK, GREY, PALE = "#1a1a1a", "#8c8c8c", "#e8e8e8"
 VERMILION, BLUE, SKY = "#d55e00", "#0072b2", "#56b4e9"
-GREEN, ORANGE, PINK, YELLOW = "#009e73", "#e69f00", "#cc79a7", "#f0e442"
+GREEN, ORANGE, PINK, PURPLE = "#009e73", "#e69f00", "#cc79a7", "#5d3a9b"
 
 AS_PUBLISHED, LEAK_FREE, ACTUAL = "As published", "Leak-free", "Actual"
 _COLOURS = {
@@ -22,7 +22,7 @@ _COLOURS = {
     "Last price": GREY,
     "Close + mean gap": GREY,
     "Oracle": BLACK,
-    "Repaired": "#5d3a9b",
+    "Repaired": PURPLE,
     "ARIMA": GREEN,
     "SVM": PINK,
     "Classic BP": ORANGE,
@@ -46,7 +46,6 @@ _SETTINGS: Any = {
     "date.converter": "concise",
     "savefig.dpi": 170,
     "savefig.facecolor": "white",
-    "text.parse_math": True,
 }
 
 

@@ -24,7 +24,6 @@ Integers = NDArray[np.int64]
 # What a kernel only reads. Writable arrays pass as these too, so one compilation serves both.
 Vector = Annotated[Floats, types.Array(types.float64, 1, "C", readonly=True)]
 Matrix = Annotated[Floats, types.Array(types.float64, 2, "C", readonly=True)]
-Cube = Annotated[Floats, types.Array(types.float64, 3, "C", readonly=True)]
 Strided = Annotated[Floats, types.Array(types.float64, 2, "A", readonly=True)]
 Indices = Annotated[Integers, types.Array(types.int64, 1, "C", readonly=True)]
 # What it writes.

@@ -13,12 +13,15 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.parameterize import parameterize_notebook
+from traitlets.config import Config
 
 from replicate.errors import ReplicateError
 from replicate.runs import cache_folder, remembered
 
 _PROGRESS = "{desc}{bar:30} {n}/{total} cells, {elapsed}"
 _QUIET_KERNEL = ["--IPKernelApp.log_level=ERROR", "--HistoryManager.enabled=False"]
+# The kernel would wait in vain for joblib's resource tracker, which outlives it by design.
+_BRIEF_SHUTDOWN = Config({"KernelManager": {"shutdown_wait_time": 0.6}})
 
 
 class Executed(NamedTuple):
@@ -62,7 +65,8 @@ def execute(
 
 def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this Python's kernel, whatever else is installed
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    for chatty in ("papermill", "asyncio"):  # they would repeat our one line as a traceback
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
     cells, started, clock = code_cells(notebook), [0], time.monotonic()
 
     def failure(position: int, problem: str) -> ReplicateError:
@@ -90,6 +94,7 @@ def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
                 progress_bar={"desc": f"{name:<12}", "bar_format": _PROGRESS},
                 request_save_on_cell_execute=False,
                 extra_arguments=_QUIET_KERNEL,
+                config=_BRIEF_SHUTDOWN,
                 on_cell_start=note_start,
                 on_cell_executed=refuse_warnings,
             )

@@ -161,7 +161,7 @@ class Method(BaseMethod):
         return self.changed(structures=[search.winner(-1) for search in searches])
 
     def for_leak_check(self) -> Self:
-        return self.changed(particles=3, generations=2)
+        return self.changed(particles=3, generations=2, epochs=min(self.epochs, 100))
 
     def __call__(self, task: Task, seed: int) -> Result:
         return each_series(task, lambda series: self._forecast(task, series, seed))
