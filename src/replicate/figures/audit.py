@@ -51,7 +51,7 @@ def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
     if logarithmic:
         ratio_axis(axes.xaxis)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
 def distributions(rulings: Mapping[str, Ruling]) -> Figure:
