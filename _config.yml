@@ -42,6 +42,7 @@ sphinx:
     strip_signature_backslash: true
     nitpick_ignore_regex: [["py:.*", ".*"]]
     html_show_copyright: false
+    html_show_search_summary: false # summaries are fetched, which browsers forbid from file://
     html_theme_options:
       navbar_persistent: [] # or the sidebar's button is dead and the search box doubled
       use_download_button: false # each chapter links its own notebook

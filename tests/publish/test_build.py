@@ -188,7 +188,7 @@ def test_plain_papermill_takes_a_setting_and_refuses_a_misspelt_one(copy, parame
 
 
 def test_the_sixth_method_runs_on_a_readers_prices(copy, walk):
-    walk().to_csv(copy.root / "mine.csv")
+    walk(2000).to_csv(copy.root / "mine.csv")
     done = copy.run("run", "average", "mine.csv")
     assert (done.returncode, "Worse than the last price" in done.stdout) == (0, True), done.stderr
 
