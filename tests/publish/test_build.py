@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -131,6 +132,19 @@ def test_a_failed_build_says_why_and_leaves_the_last_book(copy, addition, messag
         assert done.returncode == 2
         assert message in done.stderr
     assert copy.published() == before
+
+
+def test_trying_a_download_inside_a_chapter_raises_no_warning(copy, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        code = (
+            "import contextlib\nfrom replicate.prices import download\n"
+            "with contextlib.suppress(OSError):\n"
+            f"    download._get('http://127.0.0.1:{closed.getsockname()[1]}/')"
+        )
+        copy.append(cell(code))
+        done = copy.run(*BUILD, "--out", str(tmp_path))
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_missing_exhibit_fails_the_build(copy):

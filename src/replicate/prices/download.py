@@ -5,6 +5,7 @@ import io
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
@@ -126,7 +127,9 @@ def _get(url: str) -> bytes:
 
     A socket's timeout covers neither the name look-up nor the sum over a host's many addresses.
     """
-    import pooch  # Slow to import, and most runs find every file on the machine.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # its tqdm, inside a notebook
+        import pooch  # Slow to import, and most runs find every file on the machine.
 
     answered = threading.Event()
     outcome: Future[bytes] = Future()
