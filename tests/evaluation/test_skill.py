@@ -70,12 +70,18 @@ def test_repeating_a_forecast_over_seeds_adds_no_evidence():
     assert skill(pd.concat([table] * 10, ignore_index=True))[1:] == pytest.approx(skill(table)[1:])
 
 
-def test_a_few_long_spells_of_bias_are_not_many_pieces_of_evidence():
+def test_one_long_spell_of_bias_is_not_many_pieces_of_evidence():
     bias = np.zeros(300)
     bias[100:130] = 3
     table = table_of(MOVES, bias)
     assert diebold_mariano((MOVES - bias) ** 2, MOVES**2)[1] < 1e-4
     assert skill(table).verdict == "no different"
+
+
+def test_a_few_catastrophes_do_not_hide_that_a_model_is_always_worse():
+    forecast = NOISE.copy()
+    forecast[100:130] = 80
+    assert skill(table_of(MOVES, forecast)).verdict == "worse"
 
 
 def test_direction_is_one_sided_and_undefined_for_no_change():

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from arch.bootstrap import MCS, CircularBlockBootstrap
+from numpy.lib.stride_tricks import sliding_window_view
 from statsmodels.stats.diagnostic import pesaran_timmermann
 from statsmodels.tsa.stattools import diebold_mariano_test
 
@@ -23,7 +24,7 @@ class Skill(NamedTuple):
     """A forecast against the last price."""
 
     verdict: SkillVerdict
-    """By the two-sided Diebold-Mariano test at 5%."""
+    """By the two-sided Diebold-Mariano test at 5%, confirmed by a block bootstrap."""
     p_value: float
     relative_rmse: float
     low: float
@@ -35,12 +36,10 @@ class Skill(NamedTuple):
     origins: int
 
 
-def diebold_mariano(
-    losses: np.ndarray, rival_losses: np.ndarray, lags: int = 0
-) -> tuple[float, float]:
+def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float, float]:
     """The statistic, negative when ``losses`` are smaller, and its two-sided p-value.
 
-    It has Harvey's correction, and allows for correlation over ``lags`` origins.
+    This is the classic test with Harvey's correction: no two origins share a target.
     """
     if not np.isfinite(losses).all():
         return np.inf, 0.0
@@ -53,7 +52,7 @@ def diebold_mariano(
             zeros,
             difference / np.abs(difference).max(),
             zeros,
-            lags=lags,
+            lags=0,
             harvey_adj=True,
             criterion=lambda _, loss: loss,
         )
@@ -64,14 +63,27 @@ def against_last_price(table: pd.DataFrame) -> tuple[SkillVerdict, float]:
     """The verdict on a table of scored forecasts, and its p-value.
 
     A model's bias can last a whole window, which the classic test takes for many separate pieces
-    of evidence. Allowing for that is in turn too generous on short tests, so both have to agree.
+    of evidence. So a block bootstrap has to agree with it, and the larger p-value counts.
     """
     own, last = loss_by_origin(table).to_numpy(), loss_by_origin(table, "last").to_numpy()
-    tests = [diebold_mariano(own, last, lags) for lags in (0, _block(len(own)))]
-    statistic, p_value = max(tests, key=lambda test: test[1])
+    statistic, p_value = diebold_mariano(own, last)
+    if np.isfinite(statistic):
+        p_value = max(p_value, _block_p_value(own - last))
     if p_value >= LEVEL:
         return "no different", p_value
     return ("better" if statistic < 0 else "worse"), p_value
+
+
+def _block_p_value(difference: np.ndarray) -> float:
+    """Twice the share of circular block resamples whose sum is on the less usual side of zero.
+
+    Summing whole blocks makes it fast enough for every placebo path and every file of a sweep.
+    """
+    size, count = _block(len(difference)), len(difference)
+    blocks = sliding_window_view(np.append(difference, difference[: size - 1]), size).sum(axis=1)
+    starts = np.random.default_rng(0).integers(count, size=(RESAMPLES, -(-count // size)))
+    sums = blocks[starts].sum(axis=1)
+    return min(1.0, 2 * float(min(np.mean(sums <= 0), np.mean(sums >= 0))))
 
 
 def block_interval(statistic: Callable[..., float], *series: np.ndarray) -> tuple[float, float]:
