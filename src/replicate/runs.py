@@ -10,7 +10,6 @@ import pickle
 import shutil
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,6 +23,7 @@ import joblib
 from joblib.hashing import NumpyHasher
 from threadpoolctl import threadpool_limits
 
+from replicate.atomic import write_whole
 from replicate.cluster import on_cluster
 from replicate.kernels.warm import compile_all
 from replicate.places import PACKAGE, cache_root
@@ -87,10 +87,7 @@ def remembered(folder: Path | None, key: object, compute: Callable[[], T]) -> T:
     if path.exists():
         return pickle.loads(path.read_bytes())
     value = compute()
-    # Renaming is atomic, so neither an interruption nor a second build sees half a file.
-    partial = path.with_suffix(f".{uuid.uuid4().hex}")
-    partial.write_bytes(pickle.dumps(value))
-    partial.replace(path)
+    write_whole(path, pickle.dumps(value))  # an interruption or a second build sees no half file
     return value
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from replicate.prices.atomic import write_whole
+from replicate.atomic import write_whole
 
 Row = dict[str, Any]
 

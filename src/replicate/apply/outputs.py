@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from replicate.atomic import write_whole
 from replicate.errors import ReplicateError
-from replicate.prices.atomic import write_whole
 
 CHECKSUMS = ".replicate-outputs.json"
 

@@ -14,7 +14,7 @@ BLACK, GREY, PALE = "#1a1a1a", "#8c8c8c", "#e8e8e8"
 VERMILION, BLUE, SKY = "#d55e00", "#0072b2", "#56b4e9"
 GREEN, ORANGE, PINK, PURPLE = "#009e73", "#e69f00", "#cc79a7", "#5d3a9b"
 
-AS_PUBLISHED, LEAK_FREE, ACTUAL = "As published", "Leak-free", "Actual"
+AS_PUBLISHED, LEAK_FREE, REPAIRED, ACTUAL = "As published", "Leak-free", "Repaired", "Actual"
 _COLOURS = {
     ACTUAL: BLACK,
     AS_PUBLISHED: VERMILION,
@@ -22,7 +22,7 @@ _COLOURS = {
     "Last price": GREY,
     "Close + mean gap": GREY,
     "Oracle": BLACK,
-    "Repaired": PURPLE,
+    REPAIRED: PURPLE,
     "ARIMA": GREEN,
     "SVM": PINK,
     "Classic BP": ORANGE,

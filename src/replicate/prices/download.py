@@ -11,9 +11,9 @@ from concurrent.futures import Future
 from pathlib import Path
 from urllib.parse import quote
 
+from replicate.atomic import write_whole
 from replicate.errors import ReplicateError
 from replicate.places import cache_root
-from replicate.prices.atomic import write_whole
 from replicate.prices.pins import Pin, pins
 
 BASE_URL = "https://raw.githubusercontent.com"

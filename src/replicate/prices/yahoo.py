@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from replicate.atomic import write_whole
 from replicate.errors import ReplicateError
 from replicate.places import cache_root
-from replicate.prices.atomic import write_whole
 from replicate.prices.read import read_prices
 from replicate.prices.table import price_table
 

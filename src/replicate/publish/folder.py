@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterable
 from pathlib import Path
 
+from replicate.atomic import write_whole
 from replicate.errors import ReplicateError
 
 MANIFEST = ".replicate-files.json"
@@ -16,9 +17,7 @@ def _written(out: Path) -> set[str]:
 
 
 def _note(out: Path, names: set[str]) -> None:
-    partial = out / f"{MANIFEST}.partial"
-    partial.write_text(json.dumps(sorted(names), indent=0))
-    partial.replace(out / MANIFEST)
+    write_whole(out / MANIFEST, json.dumps(sorted(names), indent=0).encode())
 
 
 def refuse_to_overwrite(out: Path, names: Iterable[str]) -> None:

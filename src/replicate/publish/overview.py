@@ -14,6 +14,7 @@ from replicate.figures.style import (
     AS_PUBLISHED,
     GREY,
     LEAK_FREE,
+    REPAIRED,
     canvas,
     colour,
     legend_above,
@@ -56,7 +57,7 @@ def picture(results: Mapping[str, Results]) -> bytes:
     papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
     figure, axes = canvas(height=3.6)
     axes.axvline(1, color=GREY, ls=":")
-    models = {AS_PUBLISHED: "o", LEAK_FREE: "s", "Repaired": "D"}
+    models = {AS_PUBLISHED: "o", LEAK_FREE: "s", REPAIRED: "D"}
     for offset, (model, marker) in zip((-0.22, 0, 0.22), models.items(), strict=True):
         middle, low, high = (
             np.array(

@@ -16,7 +16,7 @@ from replicate.evaluation.windows import narrowed, rolling_windows, walk_forward
 from replicate.figures import audit as pictures
 from replicate.figures.exhibit import Plot, Table, key
 from replicate.figures.forecasts import error_table, skill_table
-from replicate.figures.style import AS_PUBLISHED, LEAK_FREE, styled
+from replicate.figures.style import AS_PUBLISHED, LEAK_FREE, REPAIRED, styled
 from replicate.models.baselines import baselines
 from replicate.runs import map_runs
 from replicate.studies.dataset import LATER_YEARS_START
@@ -24,7 +24,6 @@ from replicate.studies.experiments import BaseExperiments
 from replicate.studies.method import BaseMethod
 
 PROTOCOLS = {AS_PUBLISHED: "as-published", LEAK_FREE: "leak-free"}
-REPAIRED = "Repaired"
 
 
 class Audit:

@@ -12,7 +12,7 @@ from replicate.evaluation.skill import LEVEL, compare
 from replicate.evaluation.windows import Layout, walk_forward
 from replicate.figures.exhibit import Plot, Table, key
 from replicate.figures.forecasts import skill_dots, skill_table
-from replicate.figures.style import LEAK_FREE, canvas, colour, styled
+from replicate.figures.style import LEAK_FREE, REPAIRED, canvas, colour, styled
 from replicate.models.baselines import LAST_PRICE, baselines
 from replicate.studies.dataset import LATER_YEARS_START, Dataset, Source, load_dataset
 from replicate.studies.method import BaseMethod
@@ -22,7 +22,7 @@ LENDERS = ("ga", "lssvr")
 """The papers whose series are used: an index and a single stock."""
 REFIT_EVERY = 40
 BASELINE_LAYOUT = Layout(train=1000, test=250)
-REPAIRED = ", repaired"
+REPAIR_SUFFIX = ", repaired"
 
 
 def shared_data(source: Source) -> Dataset:
@@ -61,7 +61,7 @@ class Comparison:
                 prices = method.prepare({series: table})
                 layout = replace(method.layout, test=REFIT_EVERY, stride=1)
                 tables[name] = self._walk(method, prices, layout)
-                tables[name + REPAIRED] = self._walk(method.repaired, prices, layout)
+                tables[name + REPAIR_SUFFIX] = self._walk(method.repaired, prices, layout)
             for name, baseline in baselines().items():
                 tables[name] = self._walk(baseline, {series: table}, BASELINE_LAYOUT)
             found[series] = compare(tables)
@@ -72,14 +72,14 @@ class Comparison:
         figure, panels = canvas(1, len(self.skills), height=4.6, sharey=True, squeeze=False)
         for axes, (series, skills) in zip(panels.flat, self.skills.items(), strict=True):
             roles = [
-                LEAK_FREE if name in self.methods else "Repaired" if REPAIRED in name else name
+                LEAK_FREE if name in self.methods else REPAIRED if REPAIR_SUFFIX in name else name
                 for name in skills.index
             ]
             skill_dots(axes, skills, [colour(role) for role in roles])
             axes.set_title(series)
         rivals = pd.concat(self.skills.values()).drop(LAST_PRICE)
         papers = rivals.loc[list(self.methods)]
-        repaired = rivals[rivals.index.str.endswith(REPAIRED)]
+        repaired = rivals[rivals.index.str.endswith(REPAIR_SUFFIX)]
         numbers: dict[str, float] = {
             "refit_every": REFIT_EVERY,
             "contests": len(rivals),

@@ -12,12 +12,11 @@ from replicate.figures.forecasts import error_table, forecast_lines
 from replicate.figures.style import (
     AS_PUBLISHED,
     BLACK,
-    BLUE,
     GREY,
-    LEAK_FREE,
     SKY,
     VERMILION,
     canvas,
+    colour,
     legend_above,
     styled,
 )
@@ -226,16 +225,13 @@ def edge(study: Experiments) -> Plot:
     figure, axes = canvas(height=2.8)
     dates = study.prices[study.series].index[study.task.origins(study.series)]
     seen = {}
-    for name, protocol, line in (
-        (AS_PUBLISHED, "as-published", VERMILION),
-        (LEAK_FREE, "leak-free", BLUE),
-    ):
+    for name, protocol in PROTOCOLS.items():
         seen[name] = (
             study.method.changed(protocol=protocol)
             .bands(study.task, study.series)["d1"]
             .latest[:, -1]
         )
-        axes.plot(dates, seen[name], "o-", ms=3, color=line, label=name)
+        axes.plot(dates, seen[name], "o-", ms=3, color=colour(name), label=name)
     axes.axhline(0, color=GREY, lw=0.8)
     axes.set(xlabel="Origin", ylabel=f"Newest value of d1 ({study.data.unit})")
     legend_above(figure, axes)
@@ -281,7 +277,7 @@ def temporal_types(study: Experiments) -> Table:
     rows = {}
     for period in ("day", "week", "month"):
         row = {}
-        for name, protocol in ((AS_PUBLISHED, "as-published"), (LEAK_FREE, "leak-free")):
+        for name, protocol in PROTOCOLS.items():
             method = study.searched(protocol).changed(period=period)
             prices = method.prepare(study.data.prices)
             if len(prices[study.series]) >= method.layout.min_train + method.layout.test:
