@@ -33,7 +33,12 @@ class Copy:
         return subprocess.run([*REPLICATE, *words], capture_output=True, **self.options)
 
     def start(self, *words):
-        return subprocess.Popen([*REPLICATE, *words], stderr=subprocess.PIPE, **self.options)
+        def heed_interrupts():  # a test run in the background ignores them, as would its child
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+        return subprocess.Popen(
+            [*REPLICATE, *words], stderr=subprocess.PIPE, preexec_fn=heed_interrupts, **self.options
+        )
 
     def published(self):
         return {path: path.read_bytes() for path in self.out.rglob("*") if path.is_file()}
