@@ -31,6 +31,7 @@ sphinx:
       - sphinx-mathjax-offline
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
+      - sphinx.ext.viewcode
     nb_output_stderr: error
     myst_dmath_allow_digits: false # or prices turn into maths
     myst_heading_anchors: 3
@@ -41,6 +42,8 @@ sphinx:
     napoleon_use_param: false
     strip_signature_backslash: true
     nitpick_ignore_regex: [["py:.*", ".*"]]
+    copybutton_prompt_text: '>>> |\.\.\. |\$ '
+    copybutton_prompt_is_regexp: true
     html_show_copyright: false
     html_show_search_summary: false # summaries are fetched, which browsers forbid from file://
     html_theme_options:

@@ -125,7 +125,7 @@ class Folder:
 
     def create(self, name: str, content: bytes) -> bool:
         """Write a file for its reader to work in, unless it is already there."""
-        self.path.mkdir(parents=True, exist_ok=True)
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError), (self.path / name).open("xb") as file:
             file.write(content)
             return True

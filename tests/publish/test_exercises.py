@@ -88,6 +88,20 @@ def test_the_self_check_passes_on_the_solution_alone(slug, position, capfd):
     assert not printed.err
 
 
+@each_exercise
+def test_the_self_check_refuses_each_likely_wrong_answer(slug, position):
+    *solution, check = code_of_one(slug, position, solutions=True)
+    mistakes = code(SHEETS[slug].exercises[position].having("wrong"))
+    assert len(mistakes) >= 2
+    solved = run(solution)
+    right = dict(solved)
+    for mistake in mistakes:
+        solved.update(right)
+        exec(mistake, solved)
+        with pytest.raises(AssertionError, match=r"\w+ \w+ \w+"):
+            exec(check, solved)
+
+
 @each_sheet
 def test_throwing_the_model_away_does_not_count_as_a_repair(slug):
     titles = [exercise.title for exercise in SHEETS[slug].exercises]
@@ -108,10 +122,13 @@ def test_the_chapter_runs_every_solution_and_check_in_order(slug, capfd):
 
 
 @each_sheet
-def test_the_exercises_can_be_done_last_to_first(slug, capfd):
+def test_the_exercises_can_be_done_last_to_first_and_any_check_run_again(slug, capfd):
     sheet = SHEETS[slug]
-    run(code(notebook(sheet._replace(exercises=sheet.exercises[::-1]), solutions=True).cells))
+    names = run(code(notebook(sheet._replace(exercises=sheet.exercises[::-1]), True).cells))
     assert capfd.readouterr().out.count("All checks pass.") == len(sheet.exercises)
+    checks = [check for exercise in sheet.exercises for check in code(exercise.having("check"))]
+    for check in checks + checks[::-1][1:]:
+        exec(check, names)
 
 
 @each_sheet
@@ -120,7 +137,7 @@ def test_students_get_plain_markdown_and_no_solution(slug):
     assert not re.search(r"```\{|:::|\{\w+\}`", text)
     for exercise in SHEETS[slug].exercises:
         assert exercise.statement in text
-        assert not any(cell.source in text for cell in exercise.having("solution"))
+        assert not any(cell.source in text for cell in exercise.having("solution", "wrong"))
 
 
 @each_sheet

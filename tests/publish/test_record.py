@@ -99,6 +99,7 @@ def test_a_missing_file_costs_only_its_chapters_and_only_in_a_plain_build(monkey
 
     monkeypatch.setattr(build, "load_series", load)
     monkeypatch.setattr(build, "load_later_years", load)
+    monkeypatch.setattr(build, "market_files", dict)
     sampled = [name for name in chapter_names() if build.choose_data(name, None).source == "sample"]
     assert sampled == ["lssvr", "comparison"]
     assert capsys.readouterr().err.startswith("lssvr runs on the sample prices: HTTP 404\n")
@@ -146,7 +147,16 @@ def test_results_of_format_1_open_whole_and_still_guard_a_build(tmp_path, monkey
 
 @pytest.mark.parametrize("name", chapter_names())
 def test_a_chapters_code_passes_ruff(name):
-    script = jupytext.writes(jupytext.read(content_root() / "book" / f"{name}.md"), "ipynb")
-    command = [sys.executable, "-m", "ruff", "check", "--stdin-filename", f"{name}.ipynb", "-"]
-    done = subprocess.run(command, input=script, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stdout
+    script = jupytext.writes(pages.read_page(content_root() / "book" / f"{name}.md"), "ipynb")
+    for task in (["check"], ["format", "--diff"]):
+        ruff = [sys.executable, "-m", "ruff", *task, "--line-length=88", "--stdin-filename=a.ipynb"]
+        done = subprocess.run([*ruff, "-"], input=script, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", chapter_names())
+def test_a_chapters_markdown_is_plain_and_holds_nothing_that_a_rerun_could_outdate(name):
+    for cell in jupytext.read(content_root() / "book" / f"{name}.md").cells:
+        if cell.cell_type == "markdown":
+            assert not prose.Prose.of(cell).depends_on_the_run
+            assert not re.search(r":::|```\{|\{\w+\}`|^: ", cell.source, re.M)

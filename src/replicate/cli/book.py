@@ -65,3 +65,16 @@ def verify(
     claims = sum(len(found.claims) for found in results.values())
     numbers = sum(1 for found in results.values() for _ in found.cells())
     typer.echo(f"{claims} verdicts and {numbers:,} numbers agree with the record.")
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to start your own book.")],
+    slug: Annotated[str, typer.Option(help="A short name for the paper.")] = "average",
+) -> None:
+    """Start a replication of your own, from a working example. No file is overwritten."""
+    from replicate.publish.project import create
+
+    for path in create(folder, slug):
+        typer.echo(f"Wrote {path}")
+    typer.echo("Run `replicate build` in that folder to publish it.")

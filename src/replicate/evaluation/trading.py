@@ -52,7 +52,9 @@ class Ledger(NamedTuple):
 
     @property
     def years(self) -> float:
-        return float((self.wealth.index[-1] - self.wealth.index[0]) / pd.Timedelta(days=365.25))
+        """From the first trade. A series that was suspended then has a bar from long before."""
+        first = max(int(self.traded["holding"].to_numpy().astype(bool).argmax()) - 1, 0)
+        return float((self.wealth.index[-1] - self.wealth.index[first]) / pd.Timedelta(days=365.25))
 
 
 class Payoff(NamedTuple):

@@ -36,6 +36,8 @@ class Claim(BaseModel):
     """It is the paper's main result. If no claim says so, the first is."""
     our_test: bool = False
     """The paper makes a remark and reports no such measurement, so the test is ours."""
+    rival: str = "the rival"
+    """What it is compared with, as in "classic BP"."""
     limit: float = 0.0
     """The threshold of the ``share``, ``margin`` and ``rank`` rules."""
     higher_is_better: bool = False
@@ -60,6 +62,16 @@ class Claim(BaseModel):
             "equal": f"The medians are within {NEAR:.0%}",
             "rank": f"Each is among the best {limit}",
         }[self.rule]
+
+    def passing(self, marks: Sequence[float]) -> tuple[float, float]:
+        """The stretch of a ruling's axis on which a run counts for the claim."""
+        if self.rule in ("number", "table"):
+            ends = np.outer(marks, [1 / (1 + NEAR), 1 / (1 - NEAR)])
+            return ends.min(), ends.max()
+        if self.rule == "equal":
+            return marks[0], marks[-1]
+        above = self.higher_is_better and self.rule not in ("margin", "rank")
+        return (marks[0], np.inf) if above else (-np.inf, marks[0])
 
     @property
     def published_text(self) -> str:
@@ -149,7 +161,7 @@ def _seeds(claim: Claim, part: Part) -> Ruling:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = part.values / part.rival
     limit = 1 + TIE if claim.higher_is_better else 1 - TIE
-    axis = f"{claim.quantity}, over the rival's"
+    axis = f"{claim.quantity}, over {claim.rival}'s"
     ruling = _most_runs(ratio, limit, claim.higher_is_better, "wins", axis)
     if len(ratio) > 1:
         return ruling
@@ -168,7 +180,7 @@ def _difference(claim: Claim, part: Part, verdict: Verdict, mark: float) -> Ruli
     mean = float(difference.mean())
     brief = f"{mean:+.{claim.digits}f}" if abs(mean) < 1e4 else "diverges"
     text = f"{claim.spell(part.values.mean())} against {claim.spell(part.rival.mean())}"
-    axis = f"{claim.quantity}, less the rival's"
+    axis = f"{claim.quantity}, less {claim.rival}'s"
     return Ruling(verdict, mean, brief, text, difference, (mark,), axis)
 
 
@@ -210,7 +222,7 @@ def _equal(claim: Claim, part: Part) -> Ruling:
     own, rival = float(np.median(part.values)), float(np.median(part.rival))
     verdict: Verdict = "reproduced" if abs(own / rival - 1) <= NEAR else "not reproduced"
     text = f"{claim.spell(own)} against {claim.spell(rival)}"
-    axis = f"{claim.quantity}, over the rival's median"
+    axis = f"{claim.quantity}, over {claim.rival}'s median"
     marks = (1 - NEAR, 1 + NEAR)
     return Ruling(
         verdict, own / rival, f"×{own / rival:.2f}", text, part.values / rival, marks, axis

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from replicate.evaluation.audit import Placebo
 from replicate.evaluation.metrics import median_run
 from replicate.evaluation.skill import LEVEL
-from replicate.evaluation.verdicts import Judgement, Ruling
+from replicate.evaluation.verdicts import Ruling
 from replicate.figures.forecasts import MEDIAN_MARK, ratio, ratio_axis, skill_dots
 from replicate.figures.style import (
     BLACK,
     BLUE,
+    GREEN,
     GREY,
     SKY,
-    VERDICT_COLOURS,
     VERMILION,
     canvas,
     colour,
@@ -57,24 +58,39 @@ def _histogram(axes: Any, values: np.ndarray, marks: Any, fill: str) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
-def distributions(rulings: Mapping[str, Ruling]) -> Figure:
-    """A panel for each ruling: our runs, and the published value or the rule's threshold."""
+def distributions(rulings: Mapping[str, tuple[Ruling, tuple[float, float]]]) -> Figure:
+    """A panel for each ruling: our runs, its marks, and the stretch that passes."""
     columns = 3 if len(rulings) in (3, 6) else min(2, len(rulings))
     rows = -(-len(rulings) // columns)
     figure, grid = canvas(rows, columns, height=2.5 * rows, squeeze=False)
     width = 84 // columns
-    for axes, (title, ruling) in zip(grid.flat, rulings.items(), strict=False):
+    for axes, (title, (ruling, passing)) in zip(grid.flat, rulings.items(), strict=False):
         _histogram(axes, ruling.runs, ruling.marks, SKY)
         for mark in ruling.marks:
             axes.axvline(mark, color=BLACK, ls="--", lw=1.2)
+        low, high = axes.get_xlim()
+        if np.isinf(passing).any():  # leave room to see that side, even if no run is on it
+            scale = axes.xaxis.get_transform()
+            left, right, mark = scale.transform([low, high, ruling.marks[0]])
+            room = (right - left) / 8
+            low, high = scale.inverted().transform(
+                [min(left, mark - room), max(right, mark + room)]
+            )
+        axes.axvspan(*np.clip(passing, low, high), color=GREEN, alpha=0.15, lw=0, zorder=0)
+        axes.set_xlim(low, high)
         off_scale = int((np.abs(ruling.runs) > FAR).sum())
         label = ruling.axis + (
             f" ({off_scale:,} off the scale, drawn at its end)" if off_scale else ""
         )
         axes.set_title("\n".join(textwrap.fill(line, width) for line in title.splitlines()))
-        axes.set(xlabel=textwrap.fill(label, width), ylabel="Runs")
+        axes.set(xlabel=textwrap.fill(label, width), ylabel="Our runs")
     for axes in grid.flat[len(rulings) :]:
         axes.axis("off")
+    key = [
+        Line2D([], [], color=BLACK, ls="--", lw=1.2, label="Published value, or threshold"),
+        Patch(color=GREEN, alpha=0.15, lw=0, label="Passes"),
+    ]
+    figure.legend(handles=key, loc="outside upper center", ncols=2)
     return figure
 
 
@@ -104,38 +120,6 @@ def power_curves(found: pd.DataFrame) -> Figure:
     )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     legend_above(figure, axes)
-    return figure
-
-
-def fork_grid(forks: Mapping[str, Mapping[str, Judgement]], verdicts: bool) -> Figure:
-    """A row for each reading and a column for each claim. The first row is the primary reading."""
-    primary = next(iter(forks.values()))
-    figure, axes = canvas(height=1.0 + 0.36 * len(forks))
-    for row, judgements in enumerate(forks.values()):
-        for place, claim in enumerate(primary):
-            if claim not in judgements:
-                continue
-            judgement = judgements[claim]
-            moved = verdicts and judgement.verdict != primary[claim].verdict
-            fill = VERDICT_COLOURS[judgement.verdict if verdicts else "inconclusive"]
-            edge = BLACK if moved else "none"
-            axes.add_patch(
-                Rectangle((place - 0.46, row - 0.42), 0.92, 0.84, fc=fill, ec=edge, lw=1.6)
-            )
-            weight = "bold" if moved else "normal"
-            text = judgement.weakest.brief
-            axes.text(place, row, text, ha="center", va="center", fontsize=8.5, fontweight=weight)
-    axes.set_xticks(range(len(primary)), list(primary))
-    axes.set_yticks(range(len(forks)), [textwrap.fill(name, 42) for name in forks], fontsize=8.5)
-    axes.set(xlim=(-0.5, len(primary) - 0.5), ylim=(len(forks) - 0.5, -0.5))
-    axes.xaxis.tick_top()
-    axes.tick_params(length=0)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    if verdicts:
-        handles = [Patch(fc=fill, label=name) for name, fill in VERDICT_COLOURS.items()]
-        handles.append(Patch(fc="white", ec=BLACK, lw=1.6, label="verdict moves"))
-        figure.legend(handles=handles, loc="outside lower center", ncols=4)
     return figure
 
 

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch
 from schemdraw import flow
 
-from replicate.figures.style import BLACK, GREY, VERDICT_COLOURS, canvas
+from replicate.figures.style import BLACK, GREY, canvas
 
 Point = tuple[float, float]
-FILL = VERDICT_COLOURS["reproduced"]
+FILL = "#a9d6ee"
 RADIUS = 0.3
 ELLIPSIS = "⋮"
 

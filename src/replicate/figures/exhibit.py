@@ -1,7 +1,8 @@
-"""What a page shows: a plot or a table, and its caption."""
+"""What a page shows: a plot, a table or a list of terms, and its caption."""
 
 import io
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 BRIEF = 16
 """A cell of no more characters than this stays on one line."""
 
+SIGNS = {"reproduced": "✓", "inconclusive": "?", "not reproduced": "✗"}
+"""A cell that starts with one of these, and a space, gets that verdict's colour."""
 _VERDICT_CLASSES = {
     "reproduced": "yes",
     "better": "yes",
@@ -20,6 +23,7 @@ _VERDICT_CLASSES = {
     "not reproduced": "no",
     "worse": "no",
 }
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Format = str | Callable[[Any], str]
 
@@ -32,10 +36,14 @@ class Plot:
     alt: str
     """What it looks like, for a reader who cannot see it."""
     figure: Figure = field(repr=False)
+    claims: Collection[str] = ()
+    """Those that it is the evidence for. A claim's name links to the first such exhibit."""
+    views: str = field(default="", repr=False)
+    """If a reader can move it, every view as JSON."""
 
     @classmethod
-    def of(cls, figure: Figure, caption: str, alt: str) -> "Plot":
-        return cls(as_png(figure), caption, alt, figure)
+    def of(cls, figure: Figure, caption: str, alt: str, **more: Any) -> "Plot":
+        return cls(as_png(figure), caption, alt, figure, **more)
 
     def _repr_png_(self) -> bytes:
         return self.png
@@ -48,11 +56,25 @@ class Table:
     caption: str
     formats: Format | Mapping[str, Format] = "{:.4g}"
     """One format for all numbers, or one by column."""
+    claims: Collection[str] = ()
+    """As for a plot. A cell that holds just one of these names is a link."""
 
     def text(self) -> pd.DataFrame:
         """Every cell as it is printed, the index included."""
         frame = self.frame.rename_axis(self.frame.index.name or "").reset_index()
         return frame.apply(lambda column: [self._cell(column.name, value) for value in column])
+
+    def csv(self) -> str:
+        """A column that is printed in per cent is in per cent here too, and its name says so."""
+        numbers = self.frame.select_dtypes("number")
+        printed = {
+            name: self._cell(name, 0.5) for name in numbers if numbers[name].dtype.kind == "f"
+        }
+        frame = self.frame.copy()
+        for name in (name for name, half in printed.items() if re.search(r"50[.0]*%", half)):
+            frame[name] *= 100
+        units = {n: f"{n} (%)" for n, half in printed.items() if "%" in half and "%" not in str(n)}
+        return as_csv(frame.rename(columns=units).reset_index())
 
     def _cell(self, column: str, value: Any) -> str:
         if isinstance(value, str):
@@ -75,7 +97,8 @@ class Table:
 
         def cell(tag: str, kind: str, words: str) -> str:
             brief = " brief" if len(words) <= BRIEF else ""
-            return f'<{tag} class="{kind}{brief}">{marked(words)}</{tag}>'
+            shown = claim_link(words) if words in self.claims else marked(words)
+            return f'<{tag} class="{kind}{brief}">{shown}</{tag}>'
 
         def row(tag: str, cells: Any) -> str:
             return (
@@ -89,6 +112,25 @@ class Table:
         )
 
 
+@dataclass(frozen=True)
+class Statements:
+    """Claims in sentences, which a table's cells have no room for."""
+
+    said: Mapping[str, tuple[str, str]]
+    """By claim: what the paper says, and our words on it."""
+    caption: str
+
+    def _repr_html_(self) -> str:
+        items = "".join(
+            f"<dt>{claim_link(name)}: {escape(statement)}</dt><dd>{escape(ours)}</dd>"
+            for name, (statement, ours) in self.said.items()
+        )
+        return f'<dl class="statements tex2jax_ignore mathjax_ignore">{items}</dl>'
+
+
+Exhibit = Plot | Table | Statements
+
+
 def relabelled(
     frame: pd.DataFrame, corner: str, rows: Iterable[str], columns: Iterable[str]
 ) -> pd.DataFrame:
@@ -96,11 +138,16 @@ def relabelled(
     return frame.set_axis(pd.Index(list(rows), name=corner)).set_axis(list(columns), axis=1)
 
 
+def claim_link(claim: str, page: str = "") -> str:
+    return f'<a class="claim" href="{escape(page)}#{escape(claim)}">{escape(claim)}</a>'
+
+
 def marked(words: str) -> str:
     """Words as HTML, in their colour if they are a verdict."""
-    if words not in _VERDICT_CLASSES:
-        return escape(words)
-    return f'<span class="verdict verdict-{_VERDICT_CLASSES[words]}">{words}</span>'
+    signed = [verdict for verdict, sign in SIGNS.items() if words.startswith(f"{sign} ")]
+    if kind := _VERDICT_CLASSES.get(signed[0] if signed else words):
+        return f'<span class="verdict verdict-{kind}">{escape(words)}</span>'
+    return _DATE.sub(r'<span style="white-space: nowrap">\g<0></span>', escape(words))
 
 
 def as_png(figure: Figure) -> bytes:

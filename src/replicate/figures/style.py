@@ -15,9 +15,11 @@ VERMILION, BLUE, SKY = "#d55e00", "#0072b2", "#56b4e9"
 GREEN, ORANGE, PINK, PURPLE = "#009e73", "#e69f00", "#cc79a7", "#5d3a9b"
 
 AS_PUBLISHED, LEAK_FREE, REPAIRED, ACTUAL = "As published", "Leak-free", "Repaired", "Actual"
+REBUILT = "Rebuilt as published"
+"""Our run by the paper's protocol, which a reader must not take for the authors' own."""
 LAST_PRICE, MEAN_GAP = "Last price", "Close + mean gap"
 _LABELS = {
-    "as_published": AS_PUBLISHED,
+    "as_published": REBUILT,
     "leak_free": LEAK_FREE,
     "repaired": REPAIRED,
     "on_the_baselines_windows": "Leak-free, on the baselines' windows",
@@ -29,6 +31,8 @@ _LABELS = {
     "svm": "SVM",
     "classic_bp": "Classic BP",
     "oracle": "Oracle",
+    "reversal": "Reversal",
+    "boosting": "Boosting",
     "variable_structure": "Variable structure",
     "traditional_bp": "Traditional BP",
     "linear_regression": "Linear regression",
@@ -36,6 +40,7 @@ _LABELS = {
 _COLOURS = {
     ACTUAL: BLACK,
     AS_PUBLISHED: VERMILION,
+    REBUILT: VERMILION,
     LEAK_FREE: BLUE,
     LAST_PRICE: GREY,
     MEAN_GAP: GREY,
@@ -45,7 +50,6 @@ _COLOURS = {
     "SVM": PINK,
     "Classic BP": ORANGE,
 }
-VERDICT_COLOURS = {"reproduced": "#a9d6ee", "inconclusive": PALE, "not reproduced": "#f5c08a"}
 
 WIDTH = 7.2
 _SETTINGS: Any = {

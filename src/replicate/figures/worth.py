@@ -74,3 +74,29 @@ def gain_curves(
     ratio_axis(first.yaxis)
     legend_above(figure, first)
     return figure
+
+
+def error_panel(axes: Any, places: Any, rows: pd.DataFrame, colours: Any, **marks: Any) -> None:
+    axes.axvline(1, color=GREY, ls=":")
+    axes.hlines(places, rows["low"], rows["high"], colors=colours, lw=2)
+    axes.scatter(rows["relative_rmse"], places, 22, colours, zorder=3, **marks)
+    axes.set(xlabel="RMSE over the last price's")
+    ratio_axis(axes.xaxis)
+
+
+def correlation_panel(
+    axes: Any, places: Any, rows: pd.DataFrame, colours: Any, **marks: Any
+) -> None:
+    middle, margin = rows["rank_correlation"], rows["correlation_margin"]
+    axes.axvline(0, color=GREY, ls=":")
+    axes.hlines(places, middle - margin, middle + margin, colors=colours, lw=2)
+    axes.scatter(middle, places, 22, colours, zorder=3, **marks)
+    axes.set(xlabel="Rank correlation")
+
+
+def break_even_panel(
+    axes: Any, places: Any, rows: pd.DataFrame, colours: Any, cost: float, **marks: Any
+) -> None:
+    axes.axvline(cost, color=GREY, ls=":")
+    axes.scatter(rows["break_even_at_open_bp"], places, 22, colours, zorder=3, **marks)
+    axes.set(xlabel="Break-even at the open (bp)")

@@ -1,6 +1,7 @@
 """The papers' series, by name."""
 
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from replicate.errors import ReplicateError
 from replicate.prices.download import DataUnavailable, fetch_all, locate
 from replicate.prices.network import log
-from replicate.prices.pins import Pin, Role, pins
+from replicate.prices.pins import Pin, Role, market_pins, pins
 from replicate.prices.read import read_prices
 
 __all__ = [
@@ -72,6 +73,11 @@ def load_later_years(name: str) -> Loaded | None:
         prices = pd.concat([before, later.prices.loc[LATER_YEARS_START:]], join="inner")
         used = used + later.pins
     return Loaded(prices.loc[:LATER_YEARS_END], used, mirrored)
+
+
+def market_files() -> dict[str, Path]:
+    """The hundred stocks' files, by series. It raises as `load_series` does."""
+    return {pin.series: locate(pin) for pin in market_pins()}
 
 
 def read_pin(pin: Pin) -> pd.DataFrame:

@@ -1,12 +1,15 @@
 """``replicate build``: choose the prices, stage the pages, render them and publish."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from replicate.cache import forget_unused
+from replicate.errors import ReplicateError
 from replicate.outputs import Folder
-from replicate.prices.sources import DataUnavailable, load_later_years, load_series
+from replicate.places import book_root
+from replicate.prices.sources import DataUnavailable, load_later_years, load_series, market_files
 from replicate.publish import site
 from replicate.publish.results import COMPARISON, chapter_names
 from replicate.publish.staging import Edition, Staging
@@ -30,6 +33,9 @@ def build(
     ``data`` is ``papers`` or ``sample``; by default, the papers' files if they can be had.
     """
     chapters = chapter_names(slugs)
+    if not chapters:
+        raise ReplicateError(f"{book_root()} has no papers/SLUG/paper.toml")
+    os.environ["REPLICATE_PROJECT"] = str(book_root())  # the chapters run in another folder
     expected = ["html/index.html"]
     for name in chapters:
         expected += [f"notebooks/{name}.ipynb", f"results/{name}.json"]
@@ -62,4 +68,11 @@ def choose_data(chapter: str, data: str | None) -> Edition:
         _say(f"{chapter} runs on the sample prices: {error}")
         return Edition("sample")
     used = [pin for series in loaded if series for pin in series.pins]
-    return Edition("papers", tuple(sorted({pin.sha256 for pin in used if pin.role == "mirror"})))
+    mirrors = tuple(sorted({pin.sha256 for pin in used if pin.role == "mirror"}))
+    try:
+        if chapter == COMPARISON:
+            market_files()
+    except DataUnavailable as error:
+        _say(f"{chapter} runs without the hundred stocks, and gives no verdicts: {error}")
+        return Edition("papers", mirrors, lacks_market=True)
+    return Edition("papers", mirrors)

@@ -5,18 +5,21 @@ notebook is the whole record of a run and holds no path.
 """
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from difflib import get_close_matches
 from html import escape
 from typing import Any
 
 from IPython import get_ipython
-from IPython.display import HTML, Image, display
+from IPython.core.magic import no_var_expand
+from IPython.display import HTML, Image, Markdown, display
 
 from replicate.contract import Budget
 from replicate.errors import ReplicateError
-from replicate.figures.exhibit import Plot, Table, as_csv
+from replicate.figures.exhibit import Exhibit, Plot, Table
+from replicate.publish.notebook import plain_markdown
+from replicate.publish.prose import MAGIC, Prose, names_of
 from replicate.publish.results import ClaimResult, Results, plain_tables
 from replicate.report.words import note_lines
 from replicate.studies.audit_exhibits import AuditExhibits
@@ -29,16 +32,19 @@ METADATA = "replicate"
 PARAMETERS = ("source", "draft", "settings")
 
 
-def show(exhibit: Plot | Table, name: str, label: str = "") -> None:
-    """Display an exhibit with its caption."""
-    title = f"<strong>{escape(label)}.</strong> " if label else ""
-    caption = f'<p class="exhibit-caption" id="{name}">{title}{escape(exhibit.caption)}</p>'
+def show(exhibit: Exhibit, name: str, title: str = "", folded: str = "") -> None:
+    """Display an exhibit under its title, which is HTML, and its caption."""
+    caption = f'<p class="exhibit-caption" id="{escape(name)}">{title}{escape(exhibit.caption)}</p>'
     if isinstance(exhibit, Plot):
-        display(Image(exhibit.png, alt=exhibit.alt), metadata={METADATA: {"alt": exhibit.alt}})
         display(HTML(caption))
-    else:
-        table = {"table": name, "csv": as_csv(exhibit.frame.reset_index())}
-        display(HTML(caption + exhibit._repr_html_()), metadata={METADATA: table})
+        attached = {"alt": exhibit.alt, "views": exhibit.views}
+        display(Image(exhibit.png, alt=exhibit.alt), metadata={METADATA: attached})
+        return
+    html = caption + exhibit._repr_html_()
+    if folded:
+        html = f'<details class="folded"><summary>{escape(folded)}</summary>{html}</details>'
+    attached = {"table": name, "csv": exhibit.csv()} if isinstance(exhibit, Table) else {}
+    display(HTML(html), metadata={METADATA: attached})
 
 
 class Page:
@@ -52,6 +58,7 @@ class Page:
             "it runs on the sample prices (US indices), not the paper's": data.edition == "sample",
             "it runs on prices other than the paper's": data.edition == "own",
             "some prices come from a mirror": data.mirrored,
+            "it lacks the files of the hundred stocks": data.lacks_market,
             "it is a draft, with few seeds and windows": draft,
             f"it changes {', '.join(overrides)}": bool(overrides),
         }
@@ -60,6 +67,9 @@ class Page:
         self.exhibits: list[str] = []
         self.study: Any = None
         """Its tables are the results."""
+        self._evidence: dict[str, str] = {}
+        if shell := get_ipython():
+            shell.register_magic_function(self.say, "cell", MAGIC.lstrip("%"))
         if self.departures:
             notice = f"This run gives no verdicts: {'; '.join(self.departures)}."
             display(
@@ -70,16 +80,37 @@ class Page:
             for line in note_lines(notes):
                 display(HTML(f"<p>{escape(series)}. {escape(line)}</p>"))
 
-    def label(self, name: str) -> str:
+    @no_var_expand
+    def say(self, finding: str, template: str) -> None:
+        """Display a cell of prose with this run's numbers, if it is true of this run."""
+        prose = Prose(template, finding.strip())
+        if prose.finding and not self.canonical:
+            return
+
+        def wanted(name: str) -> bool:
+            return any(f"{used}_".startswith(f"{name}_") for used in prose.names)
+
+        names = names_of(self.results(wanted))
+        try:
+            display(Markdown(plain_markdown(prose.text(names))))
+        except ReplicateError as error:
+            display(HTML(f"<p><em>This run does not bear out {escape(str(error))}</em></p>"))
+
+    def title(self, name: str) -> str:
         return ""
 
-    def show(self, exhibit: Plot | Table, name: str) -> None:
-        show(exhibit, name, self.label(name))
-        if self.label(name) and name not in self.exhibits:
+    def show(self, exhibit: Exhibit, name: str, folded: str = "") -> None:
+        """``folded`` hides a table that only a checker needs, behind those words."""
+        if (title := self.title(name)) and name not in self.exhibits:
             self.exhibits.append(name)
+        claims = getattr(exhibit, "claims", ())
+        first = [claim for claim in claims if self._evidence.setdefault(claim, name) == name]
+        anchors = "".join(f'<span id="{escape(claim)}"></span>' for claim in first)
+        show(exhibit, name, anchors + title, folded)
 
-    def results(self) -> Results:
-        tables = tables_of(self.study) | {"counts": asdict(self.counts)}
+    def results(self, wanted: Callable[[str], bool] = bool) -> Results:
+        """Only the tables and claims that are wanted are computed."""
+        tables = tables_of(self.study, wanted) | {"counts": asdict(self.counts)}
         return Results(
             edition=self.edition,
             departures=self.departures,
@@ -124,27 +155,41 @@ class Chapter(Page):
         self.study = experiments(self.paper, data, method, draft, self.canonical)
         self.audit, self.counts = AuditExhibits(self.study), self.study.counts
 
-    def label(self, name: str) -> str:
-        return name.replace("-", " ").capitalize() if name in self.paper.exhibits else ""
+    def title(self, name: str) -> str:
+        if name not in self.paper.exhibits:
+            return ""
+        words = "" if name in self.paper.seen else "We have not seen the original. "
+        if printed := self.paper.printed.get(name):
+            words += f"{printed} "
+        label = name.replace("-", " ").capitalize()
+        return f"<strong>Our rebuild of the paper's {escape(label)}.</strong> {escape(words)}"
 
-    def results(self) -> Results:
+    def finish(self) -> None:
         if missing := [name for name in self.paper.exhibits if name not in self.exhibits]:
             raise ReplicateError(f"the chapter does not show {', '.join(missing)} of paper.toml")
-        results = super().results()
+        super().finish()
+
+    def results(self, wanted: Callable[[str], bool] = bool) -> Results:
+        results = super().results(
+            lambda name: wanted(name) or (name == "rolling" and wanted("skill"))
+        )
         for name, claim in self.paper.claims.items():
+            if not (wanted(key(name)) or wanted("claims")):
+                continue
             _, judgement, stand_in = outcome = self.study.outcome(name)
             results.claims[name] = ClaimResult(
                 published=claim.published,
                 measured=judgement.weakest.measured,
                 verdict=judgement.verdict if self.canonical else None,
                 text=outcome.text,
+                weakest=judgement.weakest.text,
                 parts={key(part): r.measured for part, r in judgement.rulings.items() if part},
                 with_no_skill=stand_in and stand_in.weakest.measured,
                 verdict_with_no_skill=stand_in and stand_in.verdict if self.canonical else None,
                 readings=len(verdicts := self.study.verdicts_of(name)),
                 same_verdict=verdicts.count(judgement.verdict) if self.canonical else None,
             )
-        own: Any = results.tables["rolling"]["leak_free"]
+        own: Any = results.tables.get("rolling", {}).get("leak_free", {})
         results.skill = own.get("verdict")
         for name in ("informative", "information_p_value", "break_even_bp"):
             setattr(results, name, own.get(name))

@@ -49,12 +49,13 @@ def execute(
     notebook: NotebookNode,
     parameters: Mapping[str, Any],
     inputs: object,
-    modules: Iterable[str],
+    modules: Iterable[str] | None,
 ) -> Executed:
     """The notebook with its outputs.
 
     ``inputs`` stands for every file that its code reads, and ``modules`` are those that it loads
-    by name. Prose is no part of the key, so a change to prose alone executes nothing.
+    by name; with ``None``, nothing is cached. Prose is no part of the key, so a change to
+    prose alone executes nothing.
     """
     for cell in notebook.cells:
         cell.metadata.setdefault("tags", [])
@@ -64,7 +65,9 @@ def execute(
             notebook, dict(parameters), kernel_name="python3", language="python"
         )
     code = [cell.source for cell in code_cells(notebook)]
-    key = cache.Keys().of((code, inputs), {__name__, *modules, *_imports(code)})
+    key = None
+    if modules is not None:
+        key = cache.Keys().of((code, inputs), {__name__, *modules, *_imports(code)})
     outputs, seconds = cache.remembered(key, lambda: _outputs(name, notebook))
     for count, (cell, output) in enumerate(zip(code_cells(notebook), outputs, strict=True), 1):
         cell.outputs, cell.execution_count = output, count

@@ -10,6 +10,9 @@ untagged code that the student is given, and by cells with these tags:
     The code that takes its place, and the prose that closes the exercise.
 ``check``
     Code that fails on the starter and passes on the solution.
+``wrong``
+    Any number of likely wrong answers. They are shown nowhere, and the tests hold the check to
+    refuse each one, run after the solution.
 """
 
 from pathlib import Path
@@ -22,7 +25,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from replicate.errors import ReplicateError
 from replicate.outputs import Folder
-from replicate.places import content_root
+from replicate.places import book_root, content_root
 
 ROLES = ("starter", "solution", "check")
 
@@ -89,7 +92,7 @@ def _heading_and_text(cell: NotebookNode) -> tuple[str, str]:
 
 
 def _role(cell: NotebookNode) -> str:
-    return next((tag for tag in cell.metadata.get("tags", []) if tag in ROLES), "given")
+    return next((t for t in cell.metadata.get("tags", []) if t in (*ROLES, "wrong")), "given")
 
 
 def _copy(cell: NotebookNode, *tags: str) -> NotebookNode:
@@ -114,15 +117,42 @@ def _folded(cell: NotebookNode, name: str, *tags: str) -> NotebookNode:
 
 def book_cells(slug: str) -> list[NotebookNode]:
     """The cells that close the paper's chapter; none if it has no exercises."""
-    if slug not in sources():
+    if (sheet := _sheet_of(slug)) is None:
         return []
-    sheet = read_sheet(sources()[slug])
     cells = [new_markdown_cell(f"## Exercises\n\n{_IN_THE_BOOK}\n\n{sheet.introduction}")]
     cells += [_folded(cell, "set-up") for cell in sheet.setup]
     cells.append(new_code_cell(_ONE_THREAD, metadata={"tags": ["remove-cell"]}))
     for number, exercise in enumerate(sheet.exercises, 1):
         cells += _in_the_book(exercise, f"{slug}-exercise-{number}")
+    for cell in cells:
+        cell.metadata.setdefault("tags", []).append("exercises")
     return cells
+
+
+def notebook_cells(slug: str) -> list[NotebookNode]:
+    """The same for its notebook, where a solution is folded text, which a rerun cannot open."""
+    if (sheet := _sheet_of(slug)) is None:
+        return []
+    parts = [f"## Exercises\n\n{_IN_THE_BOOK}\n\n{sheet.introduction}\n\n{_as_text(sheet.setup)}"]
+    parts += [
+        f"### {exercise.title}\n\n{exercise.statement}\n\n"
+        f"{_as_text(exercise.having('given', 'starter'))}\n\n"
+        f"<details><summary>Solution</summary>\n\n{_as_text(exercise.having('solution'))}\n\n</details>"
+        for exercise in sheet.exercises
+    ]
+    return [new_markdown_cell(part) for part in parts]
+
+
+def _sheet_of(slug: str) -> Sheet | None:
+    path = book_root() / "book" / "exercises" / f"{slug}.md"
+    return read_sheet(path) if path.is_file() else None
+
+
+def _as_text(cells: list[NotebookNode]) -> str:
+    return "\n\n".join(
+        f"```python\n{cell.source}\n```" if cell.cell_type == "code" else cell.source
+        for cell in cells
+    )
 
 
 def _in_the_book(exercise: Exercise, label: str) -> list[NotebookNode]:

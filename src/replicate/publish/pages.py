@@ -1,6 +1,8 @@
 """Turn executed notebooks into the pages that Jupyter Book renders."""
 
 import re
+from collections.abc import Collection
+from html import escape
 from pathlib import Path
 
 import jupytext
@@ -8,17 +10,27 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
+from replicate.errors import ReplicateError
+from replicate.figures.exhibit import claim_link
+from replicate.places import PACKAGE
 from replicate.publish.execute import attachments, code_cells
+from replicate.publish.prose import MAGIC
 from replicate.publish.results import Results
 
-LONG_CELL = 14
-"""Code of more lines than this is folded."""
-_JUST_SHOWS = re.compile(r"(chapter\.)?show\(.*\)")
+_JUST_SHOWS = re.compile(r"(chapter\.)?show\((?:[^\n]|\n[ )])*\)")
 """A cell that only calls for an exhibit tells a reader nothing; the notebook still has it."""
+_SOURCE_LINK = re.compile(r"\[([^\[\]]+)\]\(\.\./src/replicate/([\w/]+\.py)\)")
 
 
 def read_page(path: Path) -> NotebookNode:
-    return jupytext.read(path, fmt="md:myst")
+    """Its prose comes as Markdown cells, which a build fills in without executing anything."""
+    notebook = jupytext.read(path, fmt="md:myst")
+    for position, cell in enumerate(notebook.cells):
+        if cell.cell_type == "code" and cell.source.startswith(MAGIC):
+            finding, _, template = cell.source.removeprefix(MAGIC).partition("\n")
+            metadata = {"finding": finding.strip()}
+            notebook.cells[position] = new_markdown_cell(template, metadata=metadata)
+    return notebook
 
 
 def results_of(notebook: NotebookNode) -> Results | None:
@@ -28,53 +40,80 @@ def results_of(notebook: NotebookNode) -> Results | None:
     return Results.model_validate_json(found[-1]) if found else None
 
 
-def tables_of(notebook: NotebookNode) -> dict[str, str]:
-    """Each table as CSV, by name."""
-    return {
-        a["table"]: a["csv"]
-        for cell in code_cells(notebook)
-        for a in attachments(cell)
-        if "table" in a
-    }
-
-
 def add_banner(notebook: NotebookNode, title: str, text: str) -> None:
     """Put a warning under the page's title, which the first cell holds alone."""
     banner = f":::{{admonition}} {title}\n:class: warning\n{text}\n:::"
     notebook.cells.insert(1, new_markdown_cell(banner))
 
 
-def add_downloads(notebook: NotebookNode, name: str, tables: list[str]) -> None:
-    links = ", ".join(f"{{download}}`{table} <downloads/{name}-{table}.csv>`" for table in tables)
-    text = f"## Downloads\n\nThis chapter as {{download}}`a notebook <downloads/{name}.ipynb>`."
-    notebook.cells.append(new_markdown_cell(f"{text} Its tables as CSV: {links}."))
+def link_tables(notebook: NotebookNode, name: str) -> dict[str, str]:
+    """Link each table's caption to its CSV file, and return those files by name."""
+    files = {}
+    for output in (output for cell in code_cells(notebook) for output in cell.outputs):
+        if "csv" in (attached := output.get("metadata", {}).get("replicate", {})):
+            files[file := f"{name}-{attached['table']}.csv"] = attached["csv"]
+            link = f' <a class="csv" href="tables/{escape(file)}" download>CSV</a></p>'
+            output.data["text/html"] = output.data["text/html"].replace("</p>", link, 1)
+    return files
+
+
+def link_claims(notebook: NotebookNode, claims: Collection[str]) -> None:
+    """Make each claim's name in the prose a link to its evidence."""
+    for cell in notebook.cells:
+        for claim in claims if cell.cell_type == "markdown" else ():
+            cell.source = cell.source.replace(f"`{claim}`", claim_link(claim))
+
+
+def link_sources(notebook: NotebookNode) -> set[str]:
+    """Point links into the package at listings that the book serves, and return the files."""
+    files = set()
+
+    def listed(link: re.Match[str]) -> str:
+        if not (PACKAGE / link[2]).is_file():
+            raise ReplicateError(f"a page links to src/replicate/{link[2]}, which does not exist")
+        files.add(link[2])
+        return f'<a href="source/{link[2]}.html">{link[1]}</a>'
+
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = _SOURCE_LINK.sub(listed, cell.source)
+    return files
+
+
+def add_download(notebook: NotebookNode, name: str) -> None:
+    text = (
+        'To run this chapter, <a href="index.html#installing">install the package</a> and '
+        f'<a href="notebooks/{name}.ipynb" download>download its notebook</a>.'
+    )
+    notebook.cells.insert(1, new_markdown_cell(f"```{{div}} run-this-page\n{text}\n```"))
 
 
 def tidy(notebook: NotebookNode) -> None:
-    """Give images their alt text, fold long code, and drop what was meant for the publisher."""
-    for position, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{position}"
+    """Give images their alt text and sliders, and drop what was meant for the publisher."""
     for cell in code_cells(notebook):
         tags = cell.metadata.setdefault("tags", [])
         if "injected-parameters" in tags:
             tags.append("remove-cell")
-        if cell.source.count("\n") >= LONG_CELL and "solution" not in tags:
-            tags.append("hide-input")
         if _JUST_SHOWS.fullmatch(cell.source):
             tags.append("remove-input")
-        for attached in attachments(cell):
+        shown = []
+        for output in cell.outputs:
+            attached = output.get("metadata", {}).pop("replicate", {})
             if "alt" in attached:
                 cell.metadata.setdefault("mystnb", {})["image"] = {"alt": attached["alt"]}
-        cell.outputs = [
-            output
-            for output in cell.outputs
-            if not {"notice", "results"} & set(output.get("metadata", {}).pop("replicate", {}))
-        ]
+            if not {"notice", "results"} & attached.keys():
+                shown.append(output)
+            if views := attached.get("views", "").replace("<", r"\u003c"):
+                script = f'<script type="application/json" class="views">{views}</script>'
+                shown.append(nbformat.v4.new_output("display_data", {"text/html": script}))
+        cell.outputs = shown
 
 
 def write_page(notebook: NotebookNode, path: Path) -> None:
     """A page with code is written as a notebook, and any other as Markdown."""
     if code_cells(notebook):
+        for position, cell in enumerate(notebook.cells):
+            cell.id = f"cell-{position}"
         notebook.metadata.pop("jupytext", None)
         notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
         nbformat.write(notebook, path.with_suffix(".ipynb"))

@@ -1,19 +1,23 @@
 """Fill a page's prose with computed numbers, and hold its findings to the computed verdicts.
 
-Prose is a Jinja template. A Markdown cell whose metadata has ``finding`` is published by a
-canonical build alone, and that build fails unless the expression in it is true.
+Prose is a Jinja template. That of a cell with a ``finding`` is shown by a canonical run alone, and
+a build fails unless the expression in the finding is true.
 """
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined, TemplateError, nodes
 from nbformat import NotebookNode
 
 from replicate.errors import ReplicateError
-from replicate.figures.exhibit import marked, p_value
+from replicate.figures.exhibit import claim_link, marked, p_value
 from replicate.publish.results import Results
 from replicate.text import key
+
+MAGIC = "%%prose"
+"""A code cell that starts with this is prose, and the rest of that line is its finding."""
 
 
 def _fixed(value: float | None, digits: int = 2) -> str:
@@ -37,7 +41,39 @@ _JINJA.filters |= {
     "p": lambda value: "p < 0.001" if value < 0.001 else f"p = {p_value(value)}",
     "p_value": p_value,
     "badge": marked,
+    "claim_link": claim_link,
 }
+
+
+class Prose(NamedTuple):
+    template: str
+    finding: str = ""
+
+    @classmethod
+    def of(cls, cell: NotebookNode) -> "Prose":
+        return cls(cell.source, cell.metadata.get("finding", ""))
+
+    @property
+    def depends_on_the_run(self) -> bool:
+        return bool(self.finding or re.search(r"\{[{%]", self.template))
+
+    @property
+    def names(self) -> list[str]:
+        """Those that it uses, the finding's first."""
+        whole = _JINJA.parse(f"{{{{ {self.finding or True} }}}}{self.template}")
+        return list(dict.fromkeys(node.name for node in whole.find_all(nodes.Name)))
+
+    def text(self, names: Mapping[str, Any]) -> str:
+        """With its numbers. It raises if a name is unknown, or the finding is false."""
+        try:
+            if _JINJA.compile_expression(self.finding or "True", undefined_to_none=False)(names):
+                return _JINJA.from_string(self.template).render(names)
+            used = Prose("", self.finding).names
+            values = ", ".join(f"{name}={names.get(name)}"[:120] for name in used)
+            problem = f" needs {self.finding}, but {values}"
+        except (TemplateError, TypeError) as error:
+            problem = f": {error}"
+        raise ReplicateError(f"“{self.template.strip()[:60]}…”{problem}")
 
 
 def names_of(results: Results) -> dict[str, Any]:
@@ -53,25 +89,15 @@ def names_of(results: Results) -> dict[str, Any]:
 
 def fill(name: str, notebook: NotebookNode, names: Mapping[str, Any], canonical: bool) -> None:
     """Render the Markdown cells in place."""
-    kept, broken = [], []
+    notebook.cells = [c for c in notebook.cells if canonical or not Prose.of(c).finding]
+    broken = []
     for cell in notebook.cells:
-        finding = cell.metadata.pop("finding", None)
-        try:
-            if finding and not canonical:
-                continue
-            if finding and not _JINJA.compile_expression(finding, undefined_to_none=False)(names):
-                used = _JINJA.parse(f"{{{{ {finding} }}}}").find_all(nodes.Name)
-                values = ", ".join(
-                    dict.fromkeys(f"{n.name}={names.get(n.name)}"[:120] for n in used)
-                )
-                broken.append(f"  “{cell.source.strip()[:60]}…” needs {finding}, but {values}")
-            elif cell.cell_type == "markdown":
-                cell.source = _JINJA.from_string(cell.source).render(names)
-        except (TemplateError, TypeError) as error:
-            broken.append(f"  “{cell.source.strip()[:60]}…”: {error}")
-        kept.append(cell)
+        if cell.cell_type == "markdown":
+            try:
+                cell.source = Prose.of(cell).text(names)
+            except ReplicateError as error:
+                broken.append(f"  {error}")
     if broken:
         raise ReplicateError(
             "\n".join([f"page {name}: the prose and the results have parted", *broken])
         )
-    notebook.cells = kept

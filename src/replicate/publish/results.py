@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError, model_validato
 
 from replicate.atomic import write_whole
 from replicate.errors import ReplicateError
-from replicate.places import content_root
+from replicate.places import book_root, project_root
 from replicate.studies.paper import all_papers
 
 COMPARISON = "comparison"
@@ -60,6 +60,8 @@ class ClaimResult(BaseModel):
     """``None`` outside a canonical build."""
     text: str
     """What was measured, in words."""
+    weakest: str = ""
+    """The same for its weakest part alone."""
     parts: Row = {}
     """What was measured for each part, if there are several."""
     with_no_skill: Number = None
@@ -123,12 +125,12 @@ class Results(BaseModel):
 
 def chapter_names(chosen: Sequence[str] = ()) -> list[str]:
     """The chapters chosen, or all of them, in reading order."""
-    names = [*all_papers(), COMPARISON]
+    names = [*all_papers(), *([] if project_root() else [COMPARISON])]
     if unknown := [name for name in chosen if name not in names]:
         raise ReplicateError(f"there is no chapter {unknown[0]!r}; choose from {', '.join(names)}")
     return [name for name in names if name in chosen or not chosen]
 
 
 def recorded_path(slug: str) -> Path:
-    papers = content_root() / "papers"
+    papers = book_root() / "papers"
     return papers / f"{slug}.json" if slug == COMPARISON else papers / slug / "results.json"

@@ -4,10 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.resources import files
 from pathlib import Path
 
-from replicate.errors import ReplicateError
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
+from replicate.errors import ReplicateError
+from replicate.places import PACKAGE
+
+PLOTLY = "plotly.min.js"
 _PROGRAM = """
 import os, jupyter_book.cli.main, replicate.processes
 replicate.processes.end_with(os.getppid())
@@ -34,5 +41,15 @@ def render(source: Path, html: Path) -> None:
         raise ReplicateError(
             f"Jupyter Book failed:\n{report.partition('Traceback')[0].strip() or report}"
         )
-    shutil.move(source / "_build" / "html", html)
+    shutil.copytree(source / "_build" / "html", html, dirs_exist_ok=True, copy_function=shutil.move)
+    shutil.copyfile(str(files("plotly") / "package_data" / PLOTLY), html / "_static" / PLOTLY)
     (html / ".nojekyll").touch()  # or GitHub Pages hides the folders that start with an underscore
+
+
+def write_listing(file: str, html: Path) -> None:
+    """A page that shows one file of the package, so that a link to the source needs no network."""
+    title = f"src/replicate/{file}"
+    style = HtmlFormatter(full=True, title=title, linenos="inline", encoding="utf-8")
+    page = html / "source" / f"{file}.html"
+    page.parent.mkdir(parents=True, exist_ok=True)
+    page.write_bytes(highlight((PACKAGE / file).read_text(encoding="utf-8"), PythonLexer(), style))

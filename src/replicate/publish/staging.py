@@ -1,8 +1,9 @@
 """Execute the pages and fill in their prose, ready for Jupyter Book."""
 
 import platform
-import shutil
+import re
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from importlib import metadata
 from itertools import chain
 from pathlib import Path
@@ -18,12 +19,15 @@ from replicate.evaluation import verdicts
 from replicate.evaluation.bets import MANY
 from replicate.evaluation.information import FEWEST_DATES, RECENT
 from replicate.evaluation.skill import LEVEL
-from replicate.places import content_root
+from replicate.places import content_root, project_root
 from replicate.prices.pins import pins
-from replicate.publish import overview, pages, prose
+from replicate.publish import overview, pages, prose, site
 from replicate.publish.execute import code_cells, execute
-from replicate.publish.exercises import book_cells
+from replicate.publish.exercises import book_cells, notebook_cells
+from replicate.publish.notebook import for_download
+from replicate.publish.project import gather, title
 from replicate.publish.results import Results, chapter_names, recorded_path
+from replicate.publish.taught import plain_code
 from replicate.publish.verify import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
 from replicate.sources import modules_under
 from replicate.studies.paper import all_papers
@@ -37,6 +41,7 @@ class Edition(NamedTuple):
     mirrors: tuple[str, ...] = ()
     """The checksums of the mirrors that stand in for first-choice files."""
     draft: bool = False
+    lacks_market: bool = False
 
     @property
     def title(self) -> str:
@@ -51,7 +56,7 @@ class Staging:
     def __init__(self, folder: Path, editions: Mapping[str, Edition]) -> None:
         """``editions`` has one for each chapter to build."""
         self.source, self.finished, self.editions = folder / "source", folder / "finished", editions
-        sources, mirrors, drafts = zip(*editions.values(), strict=True)
+        sources, mirrors, drafts, _ = zip(*editions.values(), strict=True)
         source = "papers" if set(sources) == {"papers"} else "sample"
         self.edition = Edition(source, tuple(sorted({*chain(*mirrors)})), any(drafts))
         """Of the book as a whole."""
@@ -62,28 +67,22 @@ class Staging:
         notebooks = self._copy_sources()
         complete = set(self.editions) == set(chapter_names())
         for name in chapter_names():
-            notebook = notebooks.pop(name)
+            if (notebook := notebooks.pop(name, None)) is None:
+                raise ReplicateError(f"the paper {name} has no chapter; write book/{name}.md")
             if name in self.editions:
                 notebook.cells += book_cells(name)
                 self._chapter(name, self._execute(name, notebook))
             else:
-                pages.write_page(_left_out(notebook), self.source / name)
+                self._write(name, _left_out(notebook))
         for name, notebook in notebooks.items():
             if code_cells(notebook):
                 notebooks[name] = self._execute(name, notebook) if complete else _left_out(notebook)
         self._other_pages(notebooks, complete)
 
     def _copy_sources(self) -> dict[str, NotebookNode]:
-        root = content_root()
-        unwanted = shutil.ignore_patterns("*.ipynb", ".*", "__pycache__", "_build")
-        shutil.copytree(root / "book", self.source, ignore=unwanted, copy_function=shutil.copyfile)
-        shutil.copyfile(root / "_config.yml", self.source / "_config.yml")
-        for made in (
-            self.source / "downloads",
-            self.finished / "notebooks",
-            self.finished / "results",
-        ):
-            made.mkdir(parents=True)
+        gather(self.source)
+        for made in ("html/tables", "html/notebooks", "notebooks", "results"):
+            (self.finished / made).mkdir(parents=True)
         notebooks = {}
         for path in sorted(self.source.glob("*.md")):
             notebooks[path.stem] = pages.read_page(path)
@@ -92,15 +91,29 @@ class Staging:
 
     def _execute(self, name: str, notebook: NotebookNode) -> NotebookNode:
         root, edition = content_root(), self.editions.get(name, Edition("sample"))
-        if name in all_papers():
+        paper = all_papers().get(name)
+        if paper:
             patterns, modules = [f"papers/{name}/paper.toml"], modules_under(f"{STUDIES}.{name}")
         else:
-            patterns = ["papers/*/paper.toml", "book/examples/*.py"]
+            patterns = ["papers/*/paper.toml", "book/examples/*.py", "book/examples/*.ipynb"]
             modules = {f"{STUDIES}.{slug}.method" for slug in all_papers()}
         paths = [path for pattern in (*patterns, "data/*.toml") for path in root.glob(pattern)]
-        inputs = [path.read_bytes() for path in sorted(paths)], edition.mirrors
+        borrowed = re.findall(
+            r'taught\("(\w+)"\)', "".join(cell.source for cell in code_cells(notebook))
+        )
+        inputs = (
+            [path.read_bytes() for path in sorted(paths)],
+            edition,
+            [*map(plain_code, borrowed)],
+        )
+        # A reader's own code may depend on anything.
+        readers = project_root() or any(
+            p.has_own_code for p in ([paper] if paper else all_papers().values())
+        )
         parameters = {"source": edition.source, "draft": edition.draft}
-        notebook, self.seconds[name] = execute(name, notebook, parameters, inputs, modules)
+        notebook, self.seconds[name] = execute(
+            name, notebook, parameters, inputs, None if readers else modules
+        )
         return notebook
 
     def _chapter(self, name: str, notebook: NotebookNode) -> None:
@@ -109,18 +122,31 @@ class Staging:
             raise ReplicateError(f"chapter {name} never calls finish(), so it has no results")
         self.results[name] = results
         results.write(self.finished / "results" / f"{name}.json")
-        prose.fill(name, notebook, prose.names_of(results), results.canonical)
+        names, edition = prose.names_of(results), self.editions[name]
+        page = deepcopy(notebook)
+        prose.fill(name, page, names, results.canonical)
         if not results.canonical:
-            pages.add_banner(notebook, self.editions[name].title, _no_verdicts(results.departures))
-        tables = pages.tables_of(notebook)
-        for table, csv in tables.items():
-            for place in (self.source / "downloads", self.finished / "results"):
-                (place / f"{name}-{table}.csv").write_text(csv, encoding="utf-8", newline="")
-        pages.tidy(notebook)
-        for place in (self.source / "downloads", self.finished / "notebooks"):
-            pages.write_page(notebook, place / name)
-        pages.add_downloads(notebook, name, list(tables))
-        pages.write_page(notebook, self.source / name)
+            pages.add_banner(page, edition.title, _no_verdicts(results.departures))
+        pages.add_download(page, name)
+        pages.link_claims(page, results.claims)
+        for file, csv in pages.link_tables(page, name).items():
+            for place in ("html/tables", "results"):
+                (self.finished / place / file).write_text(csv, encoding="utf-8", newline="")
+        self._write(name, page)
+
+        run = {"draft": edition.draft} | (
+            {"source": "sample"} if edition.source == "sample" else {}
+        )
+        download = for_download(notebook, names, results.canonical, run)
+        download.cells += notebook_cells(name)
+        for place in ("html/notebooks", "notebooks"):
+            pages.write_page(download, self.finished / place / name)
+
+    def _write(self, name: str, page: NotebookNode) -> None:
+        for file in pages.link_sources(page):
+            site.write_listing(file, self.finished / "html")
+        pages.tidy(page)
+        pages.write_page(page, self.source / name)
 
     def _other_pages(self, notebooks: dict[str, NotebookNode], complete: bool) -> None:
         departures = list(dict.fromkeys(d for r in self.results.values() for d in r.departures))
@@ -138,8 +164,7 @@ class Staging:
         names = overview.scorecard(shown) | self.facts()
         for name, notebook in notebooks.items():
             prose.fill(name, notebook, names, not departures)
-            pages.tidy(notebook)
-            pages.write_page(notebook, self.source / name)
+            self._write(name, notebook)
 
     def facts(self) -> dict[str, Any]:
         versions = {name: metadata.version(name) for name in LIBRARIES}
@@ -153,6 +178,8 @@ class Staging:
             "tolerance": (RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE),
             "pins": pins(),
             "papers": all_papers(),
+            "ours": not project_root(),
+            "title": title(),
             "edition": self.edition.source,
             "mirrors": self.edition.mirrors,
             "seconds": self.seconds,

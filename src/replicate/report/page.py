@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from jinja2 import Environment
@@ -25,9 +26,11 @@ class Report(Protocol):
     def _repr_html_(self) -> str: ...
 
 
-# Every rule is scoped, and the colours are translucent, since a notebook has a theme of its own.
+# Every rule needs a class of ours, and the colours are translucent,
+# since a notebook has a theme of its own.
 _REPORT = """<div class="replicate-report tex2jax_ignore mathjax_ignore">
 <style>
+{{ shared_style | safe }}
 .replicate-report { overflow-wrap: anywhere; white-space: normal; }
 .replicate-report .heading { font-size: 1.15em; font-weight: bold; margin: 1.4em 0 .4em; }
 .replicate-report .banner { border-left: 4px solid #0072b2; background: #0072b214;
@@ -70,6 +73,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 54rem;
        margin: 2rem auto; padding: 0 1rem; }
 h1 { line-height: 1.2; overflow-wrap: anywhere; }
 </style>
+<script>{{ script | safe }}</script>
 <h1>{{ report.title }}</h1>
 {{ report._repr_html_() | safe }}
 </html>
@@ -77,9 +81,15 @@ h1 { line-height: 1.2; overflow-wrap: anywhere; }
 _JINJA = Environment(autoescape=True, trim_blocks=True)
 
 
+def _beside(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
 def html(sections: Sequence[Section]) -> str:
-    return _JINJA.from_string(_REPORT).render(sections=sections, base64=b64encode)
+    return _JINJA.from_string(_REPORT).render(
+        sections=sections, base64=b64encode, shared_style=_beside("exhibits.css")
+    )
 
 
 def html_file(report: Report) -> str:
-    return _JINJA.from_string(_FILE).render(report=report)
+    return _JINJA.from_string(_FILE).render(report=report, script=_beside("narrow.js"))

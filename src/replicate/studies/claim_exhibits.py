@@ -1,36 +1,28 @@
 """The exhibits on claims and assumptions that every chapter shows."""
 
+from typing import Any
+
 import pandas as pd
 
 from replicate.contract import Task
-from replicate.evaluation.verdicts import Judgement
+from replicate.evaluation.verdicts import Judgement, Ruling
 from replicate.figures import audit
-from replicate.figures.exhibit import Plot, Table
+from replicate.figures.exhibit import SIGNS, Plot, Statements, Table
 from replicate.figures.style import styled
 from replicate.studies.experiments import BaseExperiments
 from replicate.studies.method import Assumed, spell
 
 
-def statements(study: BaseExperiments) -> Table:
-    def row(name: str) -> list[str]:
+def statements(study: BaseExperiments) -> Statements:
+    def ours(name: str) -> str:
         claim = study.paper.claims[name]
-        kind = ["result", "remark"][claim.our_test]
-        return [
-            claim.statement,
-            f"main {kind}" if name == study.paper.headline else kind,
-            claim.rule_text,
-        ]
+        kind = "A remark with no measurement, so the test is ours." if claim.our_test else ""
+        main = "The main claim." if name == study.paper.headline else ""
+        rule = claim.rule_text[0].lower() + claim.rule_text[1:]
+        return " ".join(filter(None, [main, kind, f"It comes back if {rule}."]))
 
-    rows, columns = (
-        {n: row(n) for n in study.paper.claims},
-        ["The paper says", "Kind", "It comes back if"],
-    )
-    frame = pd.DataFrame.from_dict(rows, orient="index", columns=columns)
-    caption = (
-        "The claims and their rules. For a remark the paper gives no measurement, so the "
-        "test is ours."
-    )
-    return Table(frame.rename_axis("Claim"), caption)
+    said = {name: (claim.statement, ours(name)) for name, claim in study.paper.claims.items()}
+    return Statements(said, "The claims, each with its rule and a link to its evidence.")
 
 
 @styled
@@ -40,15 +32,16 @@ def distribution(study: BaseExperiments, *claims: str) -> Plot:
     for claim in claims:
         for label, ruling in study.judgement(claim).rulings.items():
             title = f"{claim}, {label.replace('_', ' ')}" if label else claim
-            rulings[f"{title}\n{ruling.verdict}" if study.gives_verdicts else title] = ruling
+            title += f"\n{ruling.verdict}" if study.gives_verdicts else ""
+            rulings[title] = ruling, study.paper.claims[claim].passing(ruling.marks)
     caption = (
-        f"Our runs for {', '.join(claims)}. A dashed line is the published value or, for a "
-        "comparison, the threshold that a run has to pass."
+        f"Our runs for {', '.join(claims)}. See how much of each histogram is in the green: "
+        "near the published value or, for a comparison, past the threshold."
     )
     alt = "Histograms of our runs. " + " ".join(
         f"{claim}: {study.judgement(claim).text}." for claim in claims
     )
-    return Plot.of(audit.distributions(rulings), caption, alt)
+    return Plot.of(audit.distributions(rulings), caption, alt, claims=claims)
 
 
 def told(study: BaseExperiments, judgement: Judgement) -> str:
@@ -56,42 +49,65 @@ def told(study: BaseExperiments, judgement: Judgement) -> str:
     return judgement.text + (f" ({judgement.verdict})" if study.gives_verdicts else "")
 
 
+def _signed(study: BaseExperiments, ruling: Ruling) -> str:
+    return f"{SIGNS[ruling.verdict]} {ruling.brief}" if study.gives_verdicts else ruling.brief
+
+
+def _signs(study: BaseExperiments) -> str:
+    key = ", ".join(f"{sign} is {verdict}" for verdict, sign in SIGNS.items())
+    return f" {key}." if study.gives_verdicts else ""
+
+
 def verdicts(study: BaseExperiments) -> Table:
-    rows = {}
+    """A row for each claim, and one for each part of a claim that has several."""
+    rows: dict[str, dict[str, Any]] = {}
+    notes = ""
+    stand_ins: dict[str, list[str]] = {}
     for name, claim in study.paper.claims.items():
-        outcome = study.outcome(name)
-        stand_in, found = outcome.with_no_skill, study.verdicts_of(name)
+        evidence, judgement, stand_in = study.outcome(name)
+        found, parts = study.verdicts_of(name), judgement.rulings
         rows[name] = {
-            "Verdict": outcome.judgement.verdict,
-            "Same in": f"{found.count(found[0])} of {len(found)} readings",
-            "Published": claim.published_text,
-            "Ours": outcome.text,
-            "With no skill": stand_in and f"{outcome.evidence.stand_in}: {told(study, stand_in)}",
+            "Verdict": judgement.verdict,
+            "The paper": claim.published_text,
+            "Our runs": judgement.weakest.text if len(parts) == 1 else None,
+            "With no skill": stand_in and _signed(study, stand_in.weakest),
+            "Readings that agree": f"{found.count(found[0])} of {len(found)}",
         }
-    frame = pd.DataFrame.from_dict(rows, orient="index").rename_axis("Claim")
-    caption = (
-        "Each claim by its rule. The last column puts a forecast with no skill in the method's "
-        "place, where that makes sense. Widely spread runs can be inconclusive with a poor median."
+        for part, ruling in parts.items() if len(parts) > 1 else ():
+            row: dict[str, Any] = {"Verdict": ruling.verdict, "Our runs": ruling.text}
+            rows[f"{name}, {part.replace('_', ' ')}"] = row
+        notes += f" For {name}, {evidence.note}." if evidence.note else ""
+        if stand_in:
+            stand_ins.setdefault(evidence.stand_in.lower(), []).append(name)
+    frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="Claim"))
+    caption = "Each claim by its rule; one with several parts gets the verdict of its weakest."
+    if stand_ins:
+        listed = "; ".join(f"{what} for {', '.join(names)}" for what, names in stand_ins.items())
+        caption += (
+            f" “With no skill” is what the rule measures of a stand-in ({listed}).{_signs(study)}"
+        )
+    shown = (
+        frame if study.gives_verdicts else frame.drop(columns=["Verdict", "Readings that agree"])
     )
-    shown = frame if study.gives_verdicts else frame.drop(columns=["Verdict", "Same in"])
-    return Table(shown, caption)
+    return Table(shown.dropna(axis=1, how="all"), caption + notes, claims=list(study.paper.claims))
 
 
-@styled
-def forks(study: BaseExperiments) -> Plot:
+def forks(study: BaseExperiments) -> Table:
     others = {fork.label: fork.judgements for fork in study.readings.values()}
     forked = [claim for claim in study.paper.claims if any(claim in o for o in others.values())]
-    primary = {claim: study.judgement(claim) for claim in forked}
+    readings = {"Primary reading": {claim: study.judgement(claim) for claim in forked}} | others
+    rows = [
+        {claim: _signed(study, judgement.weakest) for claim, judgement in found.items()}
+        for found in readings.values()
+    ]
     caption = (
-        "One assumption changed at a time. A cell gives what the claim's rule measures, for its "
-        "weakest part: a median, a share of runs, a ratio or a mean difference. Blank "
-        "cells are not rerun."
+        "One assumption changed at a time. Read down a column to see what moves a claim. A cell "
+        "gives what the rule measures for its weakest part: a median, a share of runs, a ratio or "
+        f"a mean difference. A dash was not rerun.{_signs(study)}"
     )
     if study.draft:
         caption += " A draft leaves most readings out."
-    alt = f"A grid of {len(others)} other readings by {len(primary)} claims, with each outcome."
-    grid = audit.fork_grid({"Primary reading": primary} | others, study.gives_verdicts)
-    return Plot.of(grid, caption, alt)
+    return Table(pd.DataFrame(rows, pd.Index(list(readings), name="Reading"), forked), caption)
 
 
 @styled

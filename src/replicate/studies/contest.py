@@ -12,7 +12,7 @@ from replicate.evaluation.windows import walk_forward
 from replicate.models.baselines import baseline_layout, baselines
 from replicate.prices.sources import LATER_YEARS_START
 from replicate.studies.dataset import Dataset
-from replicate.studies.paper import all_papers
+from replicate.studies.paper import our_papers
 from replicate.studies.tables import Facts, table
 
 REFIT_EVERY = 40
@@ -22,7 +22,7 @@ class Contest:
     def __init__(self, data: Dataset, counts: Budget, gives_verdicts: bool) -> None:
         self.data, self.counts, self.gives_verdicts = data, counts, gives_verdicts
         self.methods = {
-            slug: paper.method(**paper.settings.next_close) for slug, paper in all_papers().items()
+            slug: paper.method(**paper.settings.next_close) for slug, paper in our_papers().items()
         }
 
     def test_start(self, series: str) -> pd.Timestamp:

@@ -24,6 +24,8 @@ class Dataset(NamedTuple):
     mirrored: bool = False
     notes: Mapping[str, list[Note]] = {}
     """What was left out of a reader's own prices, adjusted, or in doubt."""
+    lacks_market: bool = False
+    """The closing chapter has its other files, but not the hundred stocks."""
 
 
 def load_dataset(paper: Paper, source: Source, layout: Layout) -> Dataset:
@@ -35,7 +37,7 @@ def load_dataset(paper: Paper, source: Source, layout: Layout) -> Dataset:
         except DataUnavailable:
             return load_dataset(paper, "sample", layout)
     if source == "papers":
-        return _papers(paper)
+        return _files(paper, layout) if paper.data.files else _papers(paper)
     if source == "sample":
         main, further = (
             {name: sample_prices(name) for name in names}
@@ -51,6 +53,15 @@ def load_dataset(paper: Paper, source: Source, layout: Layout) -> Dataset:
     further = {} if layout.panel else {name: own[name] for name in others or [first]}
     main = own if layout.panel else {first: own[first]}
     return Dataset("own", main, further, {}, "price units", notes=notes)
+
+
+def _files(paper: Paper, layout: Layout) -> Dataset:
+    paths = {name: paper.folder / path for path, name in paper.data.files.items()}
+    series = take_in(paths, needs=layout.columns)
+    prices, notes = (
+        {n: getattr(s, part) for n, s in series.items()} for part in ("prices", "notes")
+    )
+    return Dataset("papers", prices, {}, {}, paper.data.unit, notes=notes)
 
 
 def _papers(paper: Paper) -> Dataset:

@@ -1,6 +1,6 @@
 """A study's results are tables with fixed names, which figures, prose and ``verify`` all read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -19,9 +19,11 @@ class table(cached_property[T]):
     """
 
 
-def tables_of(study: object) -> dict[str, pd.DataFrame | Facts]:
+def tables_of(
+    study: object, wanted: Callable[[str], bool] = bool
+) -> dict[str, pd.DataFrame | Facts]:
     names = [name for name in dir(type(study)) if isinstance(getattr(type(study), name), table)]
-    return {name: getattr(study, name) for name in names}
+    return {name: getattr(study, name) for name in names if wanted(name)}
 
 
 def frame(rows: Mapping[str, Any]) -> pd.DataFrame:

@@ -12,10 +12,10 @@ from replicate.figures.exhibit import Plot, Table, relabelled
 from replicate.figures.forecasts import forecast_lines
 from replicate.figures.style import (
     ACTUAL,
-    AS_PUBLISHED,
     BLACK,
     BLUE,
     ORANGE,
+    REBUILT,
     VERMILION,
     canvas,
     legend_above,
@@ -102,7 +102,7 @@ def test_fit(study: Experiments) -> Plot:
     table = study.model_runs("general").table
     table = table[table["series"] == study.series]
     lines = {
-        AS_PUBLISHED: table,
+        REBUILT: table,
         "Last price": table.query("seed == 0").assign(forecast=lambda t: t["last"]),
     }
     caption = (

@@ -123,7 +123,9 @@ class Experiments(BaseExperiments[Method]):
             for f in (self.general_rmse(period), last)
         )
         correlation = self.correlation(period)
-        note = "" if np.isnan(correlation) else f"correlation over the stocks {correlation:.2f}"
+        note = (
+            "" if np.isnan(correlation) else f"the correlation over the stocks is {correlation:.2f}"
+        )
         return Evidence([own], LAST_PRICE, [stand_in], note)
 
     def mean_test_error(self) -> Evidence:

@@ -4,11 +4,11 @@ from replicate.figures.audit import curves
 from replicate.figures.exhibit import Plot, Table, relabelled
 from replicate.figures.forecasts import forecast_lines, ratio_axis
 from replicate.figures.style import (
-    AS_PUBLISHED,
     BLACK,
     GREY,
     LAST_PRICE,
     LEAK_FREE,
+    REBUILT,
     SKY,
     VERMILION,
     canvas,
@@ -55,7 +55,7 @@ def depths(study: Experiments) -> Plot:
 def forecasts(study: Experiments) -> Plot:
     improved, classic = (study.seeded(**settings).table for settings in ({}, CLASSIC))
     lines = {
-        AS_PUBLISHED: improved,
+        REBUILT: improved,
         "The paper's classic BP": classic,
         LAST_PRICE: improved.query("seed == 0").assign(forecast=lambda table: table["last"]),
     }

@@ -7,10 +7,10 @@ from replicate.figures.diagrams import ELLIPSIS, Layer
 from replicate.figures.exhibit import Plot, Table, relabelled
 from replicate.figures.forecasts import forecast_lines
 from replicate.figures.style import (
-    AS_PUBLISHED,
     BLACK,
     GREY,
     LAST_PRICE,
+    REBUILT,
     SKY,
     VERMILION,
     canvas,
@@ -50,7 +50,7 @@ def network() -> Plot:
 def forecast(study: Experiments) -> Plot:
     table = study.rivals["tuned"]
     gamma, sigma, edge = (study.kernel[name] for name in ("gamma", "sigma", "on_edge"))
-    lines = {AS_PUBLISHED: table, LAST_PRICE: table.assign(forecast=table["last"])}
+    lines = {REBUILT: table, LAST_PRICE: table.assign(forecast=table["last"])}
     caption = (
         f"The forecast of {study.series}'s open, with gamma {gamma:,.0f} and sigma {sigma:.2f} "
         f"({'on the edge of' if edge else 'inside'} the grid searched). "

@@ -11,10 +11,10 @@ from replicate.figures import diagrams
 from replicate.figures.exhibit import Plot, Table
 from replicate.figures.forecasts import error_table, forecast_lines
 from replicate.figures.style import (
-    AS_PUBLISHED,
     BLACK,
     GREY,
     LAST_PRICE,
+    REBUILT,
     SKY,
     VERMILION,
     canvas,
@@ -100,7 +100,7 @@ def training_error(study: Experiments, band: str) -> Plot:
 @styled
 def forecast(study: Experiments, model: str) -> Plot:
     runs = {label(name): runs for name, runs in study.forecasts.items()}[model]
-    name = AS_PUBLISHED if model == label(VARIABLE) else model
+    name = REBUILT if model == label(VARIABLE) else model
     lines = {name: runs, LAST_PRICE: runs.assign(forecast=runs["last"]).query("seed == 0")}
     caption = (
         f"{model}, with the whole series decomposed at once: the median run, inside the "

@@ -1,0 +1,103 @@
+"""The tables and figures of the test on a market."""
+
+import numpy as np
+
+from replicate.figures.exhibit import Plot, Table, p_value
+from replicate.figures.forecasts import skill_table
+from replicate.figures.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    PURPLE,
+    SKY,
+    VERMILION,
+    canvas,
+    label,
+    styled,
+)
+from replicate.figures.worth import (
+    WORTH_KEY,
+    break_even_panel,
+    correlation_panel,
+    error_panel,
+    gain_curves,
+    worth_table,
+)
+from replicate.studies.market import Market
+from replicate.studies.paper import our_papers
+from replicate.studies.showing import COST
+
+YARDSTICKS = {"reversal": BLACK, "boosting": VERMILION}
+
+
+def model_name(model: str) -> str:
+    slug = model.removesuffix("_repaired")
+    if slug not in our_papers():
+        return label(model)
+    return our_papers()[slug].name + ("" if slug == model else ", repaired")
+
+
+class MarketExhibits(Market):
+    gives_verdicts: bool
+
+    def errors(self) -> Table:
+        caption = (
+            f"Skill against the last price, over {self.sample['dates']:,} dates and "
+            f"{len(self.stocks)} series. A window is the stretch of dates from one fit to the next."
+        )
+        skills = self.market.rename(model_name)
+        return skill_table(skills, caption, self.gives_verdicts)
+
+    def worth(self) -> Table:
+        caption = f"Information and trading, on the same dates. {WORTH_KEY}"
+        return worth_table(self.market.rename(model_name), caption, self.gives_verdicts)
+
+    @styled
+    def three_answers(self) -> Plot:
+        found, rows = self.market, np.arange(len(self.market))
+        colours = [
+            BLUE if n in our_papers() else PURPLE if n.endswith("_repaired") else GREY
+            for n in found.index
+        ]
+        colours = [YARDSTICKS.get(n, usual) for n, usual in zip(found.index, colours, strict=True)]
+        figure, (error, known, paid) = canvas(1, 3, height=4.8, sharey=True)
+        error_panel(error, rows, found, colours)
+        correlation_panel(known, rows, found, colours)
+        break_even_panel(paid, rows, found, colours, COST)
+        error.set_yticks(rows, map(model_name, found.index))
+        error.set(ylim=(len(rows) - 0.5, -0.5), title="Smaller error?")
+        known.set(title="Informative?")
+        paid.set(title="Would it pay?")
+        caption = (
+            "The three answers, with 90% intervals before Holm's adjustment. To pass, a model has "
+            "to be left of the dotted line in the first panel, and right of it in the others."
+        )
+        return Plot.of(figure, caption, "Three panels, with a dot for each model in each.")
+
+    def beyond(self) -> Table:
+        known = self.market[self.market["informative"].eq(True)]
+        columns = {
+            "rank_correlation": "Rank correlation",
+            "beyond_reversal": "Beyond reversal",
+            "beyond_reversal_p_value": "p beyond reversal",
+            "beyond_four": "Beyond all four",
+            "beyond_four_p_value": "p beyond all four",
+        }
+        frame = known[list(columns)].rename(model_name, columns=columns).rename_axis("Model")
+        caption = (
+            "What is left of each informative model's correlation once reversal is allowed for, "
+            "and once the last day's, week's and month's returns and the volatility all are."
+        )
+        formats = {name: p_value if name[0] == "p" else "{:.3f}".format for name in frame}
+        return Table(frame, caption, formats)
+
+    @styled
+    def gains(self) -> Plot:
+        lines = dict(zip(our_papers(), [BLUE, SKY, GREEN, PINK, ORANGE], strict=False)) | YARDSTICKS
+        models = {model_name(name): self.showings[name].ledgers for name in lines}
+        figure = gain_curves(models, colours={model_name(n): line for n, line in lines.items()})
+        caption = "Before any costs, a rule is ahead of holding every stock wherever it is above 1."
+        return Plot.of(figure, caption, "Each rule's wealth over holding's, by date.")
