@@ -45,7 +45,6 @@ sphinx:
     copybutton_prompt_text: '>>> |\.\.\. |\$ '
     copybutton_prompt_is_regexp: true
     html_show_copyright: false
-    html_show_search_summary: false # summaries are fetched, which browsers forbid from file://
     html_theme_options:
       navbar_persistent: [] # or the sidebar's button is dead and the search box doubled
       use_download_button: false # each chapter links its own notebook

@@ -145,7 +145,7 @@ def cell(code):
 @pytest.mark.parametrize(
     ("addition", "message", "times"),
     [
-        (cell("1 / 0"), "chapter average, code cell 4 (1 / 0): ZeroDivisionError", 2),
+        (cell("1 / 0"), "chapter average, code cell 5 (1 / 0): ZeroDivisionError", 2),
         (cell("import warnings; warnings.warn('careful')"), "it warned", 1),
         ("\n{{ no_such_number }}\n", "no_such_number", 1),
         ("\n[a broken link](nowhere)\n", "nowhere", 2),
@@ -189,7 +189,7 @@ def test_an_interrupted_build_names_the_cell_and_leaves_the_last_book(copy, tmp_
         time.sleep(0.2)
     build.send_signal(stop)
     assert (
-        "chapter average, code cell 4 (import time): interrupted"
+        "chapter average, code cell 5 (import time): interrupted"
         in build.communicate(timeout=40)[1]
     )
     assert build.returncode != 0

@@ -68,7 +68,8 @@ def test_verify_refuses_a_mirror_and_a_missing_chapter(recorded, tmp_path_factor
 
 def test_the_readme_gives_the_recorded_headline(recorded):
     readme = " ".join((content_root() / "README.md").read_text(encoding="utf-8").split())
-    assert overview.scorecard(recorded)["headline"] in readme
+    for headline in ("headline", "market_headline"):
+        assert overview.scorecard(recorded)[headline] in readme
 
 
 def page():
@@ -105,6 +106,18 @@ def test_a_missing_file_costs_only_its_chapters_and_only_in_a_plain_build(monkey
     assert capsys.readouterr().err.startswith("lssvr runs on the sample prices: HTTP 404\n")
     with pytest.raises(DataUnavailable):
         build.choose_data("lssvr", "papers")
+
+
+def test_without_the_hundred_stocks_only_the_closing_chapter_loses_its_verdicts(monkeypatch):
+    def unavailable():
+        raise DataUnavailable("HTTP 404")
+
+    for name in ("load_series", "load_later_years"):
+        monkeypatch.setattr(build, name, lambda _: None)
+    monkeypatch.setattr(build, "market_files", unavailable)
+    editions = {name: build.choose_data(name, "papers") for name in chapter_names()}
+    assert editions.pop("comparison") == Edition("papers", lacks_market=True)
+    assert set(editions.values()) == {Edition("papers")}
 
 
 @pytest.mark.parametrize("name", [path.stem for path in content_root().glob("book/*.md")])

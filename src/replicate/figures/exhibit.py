@@ -71,7 +71,7 @@ class Table:
             name: self._cell(name, 0.5) for name in numbers if numbers[name].dtype.kind == "f"
         }
         frame = self.frame.copy()
-        for name in (name for name, half in printed.items() if re.search(r"50[.0]*%", half)):
+        for name in (name for name, half in printed.items() if re.match(r"\+?50[.0]*%", half)):
             frame[name] *= 100
         units = {n: f"{n} (%)" for n, half in printed.items() if "%" in half and "%" not in str(n)}
         return as_csv(frame.rename(columns=units).reset_index())

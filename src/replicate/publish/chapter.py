@@ -83,7 +83,7 @@ class Page:
     @no_var_expand
     def say(self, finding: str, template: str) -> None:
         """Display a cell of prose with this run's numbers, if it is true of this run."""
-        prose = Prose(template, finding.strip())
+        prose = Prose(template.strip(), finding.strip())
         if prose.finding and not self.canonical:
             return
 

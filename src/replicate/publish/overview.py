@@ -9,12 +9,23 @@ import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
 from replicate.evaluation.skill import LEVEL
-from replicate.figures.exhibit import as_png
-from replicate.figures.forecasts import MEDIAN_MARK, ratio_axis
-from replicate.figures.style import GREY, canvas, colour, label, legend_above, styled
+from replicate.figures.exhibit import SIGNS, as_png
+from replicate.figures.style import PALE, canvas, colour, label, legend_above, styled
+from replicate.figures.worth import break_even_panel, correlation_panel, error_panel
 from replicate.publish.prose import names_of
-from replicate.publish.results import Results
-from replicate.studies.paper import all_papers
+from replicate.publish.results import COMPARISON, Results
+from replicate.studies.paper import Paper, all_papers
+from replicate.studies.showing import COST
+
+_DRAWN = [
+    "relative_rmse",
+    "low",
+    "high",
+    "rank_correlation",
+    "correlation_margin",
+    "break_even_at_open_bp",
+]
+_FILLS = {"reproduced": "#a9d6ee", "inconclusive": PALE, "not reproduced": "#f5c08a"}
 
 
 def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
@@ -24,6 +35,7 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
     p_values = [names[slug]["rolling"]["leak_free"]["p_value"] for slug in papers]
     p_values = [1.0 if p is None else p for p in p_values]
     adjusted = multipletests(p_values, method="holm")[1] if p_values else []
+    market = names_of(results[COMPARISON]) if COMPARISON in results else {}
     rows = [
         names[slug]
         | {
@@ -51,30 +63,67 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
         f"Of our own {ours.total()} tests of their remarks, {ours['reproduced']} pass. "
         f"A forecast with no skill also passes {cheap} of those {len(back)} that hold."
     )
-    return names | {"scorecard": rows, "headline": headline}
+    found = {"scorecard": rows, "headline": headline}
+    if "tally" in market:
+        tally, sample = market["tally"], market["sample"]
+        found["market_headline"] = (
+            f"On {sample['stocks']} stocks, {tally['methods_informative'] or 'none'} of the "
+            f"{len(rows)} can be shown to rank tomorrow's returns. Of {sample['models']} models "
+            f"with the repairs and rivals, {tally['informative']} can, and "
+            f"{tally['verdicts_paid'] or 'none'} would have paid a cost of {sample['cost']} basis "
+            "points a trade."
+        )
+    return names | found
 
 
 @styled
 def picture(results: Mapping[str, Results]) -> bytes:
+    """Four questions for each paper. The last three are asked of the market, if there is one."""
     papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
-    figure, axes = canvas(height=3.6)
-    axes.axvline(1, color=GREY, ls=":")
-    models = {"as_published": "o", "leak_free": "s", "repaired": "D"}
-    for offset, (model, marker) in zip((-0.22, 0, 0.22), models.items(), strict=True):
-        skills = pd.DataFrame([names_of(results[slug])["rolling"][model] for slug in papers])
-        middle, low, high = skills[["relative_rmse", "low", "high"]].astype(float).to_numpy().T
-        rows = np.arange(len(papers)) + offset
-        axes.hlines(rows, low, high, color=colour(label(model)), lw=2)
-        axes.plot(middle, rows, marker, color=colour(label(model)), ms=5, label=label(model))
-    leak_free = [names_of(results[slug])["rolling"]["leak_free"] for slug in papers]
-    medians = np.array([row.get("median_ratio") for row in leak_free], dtype=float)
-    axes.plot(medians, range(len(papers)), **MEDIAN_MARK | {"label": "Leak-free, median window"})
-    axes.set_yticks(range(len(papers)), [paper.name for paper in papers.values()])
-    axes.set(
-        xlabel="RMSE over the last known price's (left of the dotted line beats it)",
-        ylim=(len(papers) - 0.5, -0.5),
-    )
-    axes.grid(False, axis="y")
-    ratio_axis(axes.xaxis)
-    legend_above(figure, axes)
+    market: Any = results[COMPARISON].tables.get("market", {}) if COMPARISON in results else {}
+    on_the_market = bool(market) and papers.keys() <= market.keys()
+    figure, grid = canvas(2, 2, height=2.2 + 0.75 * len(papers), sharey=True)
+    (back, error), (known, paid) = grid
+    _claims_panel(back, [(paper, results[slug]) for slug, paper in papers.items()])
+    for offset, model, marker in ((-0.15, "leak_free", "s"), (0.15, "repaired", "D")):
+        found = [
+            market[slug + "_repaired" * (model == "repaired")]
+            if on_the_market
+            else results[slug].tables["rolling"][model]
+            for slug in papers
+        ]
+        rows = pd.DataFrame(found).reindex(columns=_DRAWN).astype(float)
+        places, colours = np.arange(len(papers)) + offset, [colour(label(model))] * len(papers)
+        error_panel(error, places, rows, colours, marker=marker)
+        correlation_panel(known, places, rows, colours, marker=marker)
+        break_even_panel(paid, places, rows, colours, COST, marker=marker, label=label(model))
+    where = "A hundred stocks" if on_the_market else "Its own series"
+    back.set_title("Does it come back?\nEach claim, the main one first")
+    error.set_title(f"Is its error smaller?\n{where}; left of the line is yes")
+    known.set_title(f"Does it know anything?\n{where}; right of the line is yes")
+    paid.set_title(f"Would it have paid?\n{where}; right of the line is yes")
+    back.set_yticks(range(len(papers)), [paper.name for paper in papers.values()])
+    back.set(ylim=(max(len(papers), 1) - 0.5, -0.5))
+    for axes in grid.flat:
+        axes.grid(False, axis="y")
+        axes.title.set_fontsize(9)
+    legend_above(figure, paid)
     return as_png(figure)
+
+
+def _claims_panel(axes: Any, papers: list[tuple[Paper, Results]]) -> None:
+    for row, (paper, found) in enumerate(papers):
+        names = sorted(found.claims, key=lambda name: name != paper.headline)
+        for place, name in enumerate(names):
+            verdict: Any = found.claims[name].verdict
+            box = {"boxstyle": "round,pad=0.35", "fc": _FILLS[verdict], "lw": 0 if place else 1.2}
+            axes.text(
+                place, row, SIGNS[verdict], bbox=box, ha="center", va="center", family="monospace"
+            )
+    most = max((len(found.claims) for _, found in papers), default=1)
+    key = "   ".join(
+        f"{sign} {word}"
+        for sign, word in zip(SIGNS.values(), ("yes", "inconclusive", "no"), strict=True)
+    )
+    axes.set(xlim=(-0.7, max(most, 5) - 0.3), xticks=[], xlabel=key)
+    axes.spines["bottom"].set_visible(False)

@@ -94,6 +94,9 @@ def tidy(notebook: NotebookNode) -> None:
         tags = cell.metadata.setdefault("tags", [])
         if "injected-parameters" in tags:
             tags.append("remove-cell")
+        if "hide-cell" in tags:
+            prompts = {"code_prompt_show": "Show the set-up", "code_prompt_hide": "Hide the set-up"}
+            cell.metadata.setdefault("mystnb", prompts)
         if _JUST_SHOWS.fullmatch(cell.source):
             tags.append("remove-input")
         shown = []

@@ -13,6 +13,7 @@ from pygments.lexers import PythonLexer
 
 from replicate.errors import ReplicateError
 from replicate.places import PACKAGE
+from replicate.publish import search
 
 PLOTLY = "plotly.min.js"
 _PROGRAM = """
@@ -43,6 +44,7 @@ def render(source: Path, html: Path) -> None:
         )
     shutil.copytree(source / "_build" / "html", html, dirs_exist_ok=True, copy_function=shutil.move)
     shutil.copyfile(str(files("plotly") / "package_data" / PLOTLY), html / "_static" / PLOTLY)
+    search.install(html)
     (html / ".nojekyll").touch()  # or GitHub Pages hides the folders that start with an underscore
 
 

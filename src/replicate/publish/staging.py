@@ -153,7 +153,7 @@ class Staging:
         departures += [] if complete else ["it leaves some chapters out"]
         shown = self.results
         if departures:
-            paths = {slug: recorded_path(slug) for slug in all_papers()}
+            paths = {slug: recorded_path(slug) for slug in chapter_names()}
             shown = {slug: Results.read(path) for slug, path in paths.items() if path.exists()}
             banner = (
                 f"This is not the canonical book: {'; '.join(departures)}. The scorecard below "

@@ -156,6 +156,8 @@ class SeriesOutcome:
         drawn += plots.gain_over_time(self.worth, self.cost) if self._is_evidence else []
         text = [*self.worth_in_words, f"{self.scope} {self.refits}", self.outlook]
         text += [*words.note_lines(self.notes), *notes]
+        own = words.NAMES.get(self.protocol, f"“{self.protocol}” is the model under test.")
+        text.append(f"{own} {words.RIVALS}")
         return page.Section(name, self.verdict, not self.skill, text, self.exhibits(), drawn)
 
     def _repr_html_(self) -> str:

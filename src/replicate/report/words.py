@@ -12,13 +12,24 @@ from replicate.evaluation.information import FEWEST_DATES, Information
 from replicate.evaluation.skill import FEWEST_ORIGINS, LEVEL, Skill
 from replicate.figures.exhibit import Table, p_value
 from replicate.figures.forecasts import ratio
-from replicate.figures.style import AS_PUBLISHED
+from replicate.figures.style import AS_PUBLISHED, LEAK_FREE, REPAIRED
 from replicate.figures.worth import a_year
 from replicate.prices.intake import Note
 
 LOOKS_AHEAD, MAY_LOOK_AHEAD = "Looks ahead", "May look ahead"
 SHORT_TEST = 100
 
+NAMES = {
+    LEAK_FREE: "“Leak-free” is the model under test, with each forecast made from earlier prices "
+    "alone.",
+    REPAIRED: "“Repaired” is the model under test: the paper's learner, on returns, and from "
+    "earlier prices alone.",
+}
+RIVALS = (
+    "“Last price” forecasts no change; ARIMA, SVM and classic BP are standard models of returns. "
+    "RMSE is the root mean squared error, MAE the mean absolute error, and bp are hundredths of a "
+    "per cent."
+)
 WHY_NO_VERDICT = {
     AS_PUBLISHED: "The as-published protocol may look at the test period, so its errors are no "
     "evidence of skill.",

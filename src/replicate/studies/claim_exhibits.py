@@ -35,8 +35,8 @@ def distribution(study: BaseExperiments, *claims: str) -> Plot:
             title += f"\n{ruling.verdict}" if study.gives_verdicts else ""
             rulings[title] = ruling, study.paper.claims[claim].passing(ruling.marks)
     caption = (
-        f"Our runs for {', '.join(claims)}. See how much of each histogram is in the green: "
-        "near the published value or, for a comparison, past the threshold."
+        f"Our runs for {', '.join(claims)}. Green is near the published value or, for a "
+        "comparison, past the threshold. A claim needs the bulk of the runs there, not just a tail."
     )
     alt = "Histograms of our runs. " + " ".join(
         f"{claim}: {study.judgement(claim).text}." for claim in claims

@@ -61,6 +61,24 @@ class Market:
         return rows.assign(verdict_paid=paid)
 
     @table
+    def tally(self) -> Facts:
+        found = self.market
+        methods = found.loc[list(our_papers())]
+        return {
+            "verdicts_better": sum(found["verdict"] == "better"),
+            "informative": sum(found["informative"].eq(True)),
+            "methods_informative": sum(methods["informative"].eq(True)),
+            "verdicts_paid": sum(found["verdict_paid"]),
+            "methods_verdicts_worse": sum(methods["verdict"] == "worse"),
+            "methods_windows_won": methods["windows_won"].sum(),
+            "methods_windows": methods["windows"].sum(),
+            "closest_method": methods["relative_rmse"].min(),
+            "furthest_method": methods["relative_rmse"].max(),
+            "best_break_even_bp": found["break_even_bp"].max(),
+            "best_break_even_at_open_bp": found["break_even_at_open_bp"].max(),
+        }
+
+    @table
     def sample(self) -> Facts:
         dates = calendar(self.stocks)
         dates = dates[dates >= self.start]

@@ -1,9 +1,11 @@
 """The tables and figures of the test on a market."""
 
 import numpy as np
+import pandas as pd
 
 from replicate.figures.exhibit import Plot, Table, p_value
 from replicate.figures.forecasts import skill_table
+from replicate.figures.movable import Axis, Line, Slider, View, movable
 from replicate.figures.style import (
     BLACK,
     BLUE,
@@ -19,6 +21,7 @@ from replicate.figures.style import (
     styled,
 )
 from replicate.figures.worth import (
+    TIMES,
     WORTH_KEY,
     break_even_panel,
     correlation_panel,
@@ -31,6 +34,7 @@ from replicate.studies.paper import our_papers
 from replicate.studies.showing import COST
 
 YARDSTICKS = {"reversal": BLACK, "boosting": VERMILION}
+COSTS = (0, 1, 2, 3, 5, 7, 10, 15, 20)
 
 
 def model_name(model: str) -> str:
@@ -101,3 +105,37 @@ class MarketExhibits(Market):
         figure = gain_curves(models, colours={model_name(n): line for n, line in lines.items()})
         caption = "Before any costs, a rule is ahead of holding every stock wherever it is above 1."
         return Plot.of(figure, caption, "Each rule's wealth over holding's, by date.")
+
+    def costs(self) -> Plot:
+        best = self.market["rank_correlation"].nlargest(4).index
+        colours = YARDSTICKS | dict(
+            zip(best.difference([*YARDSTICKS]), [PURPLE, PINK, BLUE, GREEN], strict=False)
+        )
+        ledgers = {name: self.showings[name].ledgers for name in best}
+        times = [time for time in TIMES if all(time in each for each in ledgers.values())]
+
+        def view(cost: int, time: int) -> View:
+            lines = {}
+            for name, each in ledgers.items():
+                found = each[times[time]]
+                lead = pd.Series(np.exp(found.lead(COSTS[cost])), found.wealth.index)
+                # About a point a week, counted back from the last day.
+                lines[model_name(name)] = Line(lead.iloc[::-5].iloc[::-1], colours[name])
+            ahead = sum(line.values.iloc[-1] > 1 for line in lines.values())
+            holding = Line(pd.Series(1.0, lead.index[[0, -1]]), GREY, "dot")
+            return View(lines | {"Holding": holding}, f"{ahead} of the {len(best)} end ahead.")
+
+        sliders = [
+            Slider("Cost of a trade", [f"{cost} bp" for cost in COSTS]),
+            Slider(
+                "Trading at", [{"close": "the close", "open": "the next open"}[t] for t in times]
+            ),
+        ]
+        caption = (
+            "The four models with the highest rank correlation. A line above 1 is ahead of holding "
+            "every stock; see how small a cost pulls it down."
+        )
+        y = Axis("Wealth over holding's", (0.01, 10), log=True)
+        return movable(
+            sliders, view, Axis("Date"), y, caption, "Each rule's wealth over holding's, by date."
+        )
