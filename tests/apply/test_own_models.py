@@ -13,6 +13,8 @@ import pandas as pd
 import psutil
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import replicate
 from replicate.errors import ReplicateError
@@ -177,3 +179,16 @@ def test_no_process_outlives_its_command(market, words, stop):
     _, alive = psutil.wait_procs(family, timeout=5)
     assert len(family) >= 2
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_readers_own_step_inside_a_scikit_learn_pipeline_is_still_checked(walk):
+    def protocol(step):
+        found = replicate.run(make_pipeline(step, Ridge()), walk(400)).series["prices"]
+        return found.protocol, found.check is not None
+
+    assert protocol(FunctionTransformer(lambda X: X - X.mean(axis=0))) == ("Looks ahead", True)
+    assert protocol(StandardScaler()) == ("Leak-free", False)
+    assert (
+        replicate.audit(make_pipeline(StandardScaler(), Ridge()), walk(400), placebos=0).leaks
+        is False
+    )

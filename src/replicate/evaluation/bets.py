@@ -21,13 +21,18 @@ def bets_of(table: pd.DataFrame) -> pd.DataFrame:
     ``forecast`` and ``actual`` become returns from the last price. ``signal`` and ``outcome`` are
     the same over this bar alone, which differs only for the later steps of a long forecast.
     """
-    returns = table[["forecast", "actual"]].div(table["last"], axis=0) - 1
-    keys = [table[name] for name in ("series", "date", "step")]
-    bets = returns.groupby(keys).mean().join(table[BAR].groupby(keys).first()).reset_index()
-    later = bets.pop("step") > 1
-    for own, whole in {"signal": bets["forecast"], "outcome": bets["actual"]}.items():
-        bets[own] = whole.mask(later, (1 + whole) / (1 + whole.shift()) - 1)
-    return bets
+    keys = ["series", "date", "step"]
+    places = table.groupby(keys).ngroup().to_numpy()
+    first = table.iloc[np.unique(places, return_index=True)[1]].reset_index(drop=True)
+    returns = table[["forecast", "actual"]].to_numpy() / table[["last"]].to_numpy() - 1
+    whole = pd.DataFrame(returns).groupby(places).mean().to_numpy()
+    with np.errstate(all="ignore"):  # a forecast may have diverged
+        own = (1 + whole) / (1 + np.roll(whole, 1, axis=0)) - 1
+    own = np.where(first[["step"]].to_numpy() > 1, own, whole)
+    columns = ["forecast", "actual", "signal", "outcome"]
+    return pd.concat(
+        [first[keys[:2] + BAR], pd.DataFrame(np.c_[whole, own], columns=columns)], axis=1
+    )
 
 
 def with_bars(table: pd.DataFrame, prices: Prices) -> pd.DataFrame:
@@ -59,7 +64,8 @@ def _bars(table: pd.DataFrame) -> pd.DataFrame:
 
 def among_many(bets: pd.DataFrame) -> pd.Series | None:
     """Which rows fall on dates with many series; ``None`` if most do not."""
-    crowded = bets.groupby("date")["signal"].transform("size") >= MANY
+    dates = bets["date"].factorize()[0]
+    crowded = pd.Series(np.bincount(dates)[dates] >= MANY, bets.index)
     return crowded if crowded.mean() > 0.5 else None
 
 

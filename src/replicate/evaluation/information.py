@@ -38,8 +38,8 @@ def information(bets: pd.DataFrame, beyond: pd.DataFrame | None = None) -> Infor
     """
     crowded = among_many(bets)
     if crowded is None:
-        products = bets.groupby("series", group_keys=False)[["signal", "outcome"]].apply(_in_time)
-        scores = products["product"].groupby(bets["date"]).mean()
+        products = pd.concat(_in_time(own) for _, own in bets.groupby("series"))
+        scores = products.groupby(bets["date"]).mean()
     else:
         scores = _across(bets[crowded], beyond)
     if len(scores) < FEWEST_DATES:
@@ -56,7 +56,7 @@ def _unit(values: pd.Series) -> pd.Series:
     return values.fillna(0) / size if size > 1e-9 else pd.Series(0.0, values.index)
 
 
-def _in_time(bets: pd.DataFrame) -> pd.DataFrame:
+def _in_time(bets: pd.DataFrame) -> pd.Series:
     """Each bar's share of the correlation of one series' forecasts with its returns.
 
     A forecast is centred on earlier ones alone. Centred on them all, any forecast that is drawn
@@ -68,7 +68,7 @@ def _in_time(bets: pd.DataFrame) -> pd.DataFrame:
     # These sum to about zero over any stretch, and so gain nothing from a drift.
     high = place - place.rolling(RECENT, min_periods=1).mean()
     ranks = bets["outcome"].rank()
-    return pd.DataFrame({"product": _unit(high) * _unit(ranks - ranks.mean())})
+    return _unit(high) * _unit(ranks - ranks.mean())
 
 
 def _across(bets: pd.DataFrame, beyond: pd.DataFrame | None) -> pd.Series:

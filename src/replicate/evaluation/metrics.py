@@ -29,7 +29,7 @@ def mape(table: pd.DataFrame, column: str = "forecast") -> float:
 def rmse_by(table: pd.DataFrame, keys: Sequence[str], column: str = "forecast") -> pd.Series:
     """The RMSE of each group of rows, such as each seed's."""
     groups = [table[key] for key in keys]
-    return np.sqrt(_mean(errors(table, column) ** 2, groups))
+    return np.sqrt((errors(table, column) ** 2).groupby(groups).mean().fillna(np.inf))
 
 
 def median_run(scores: Any) -> int:
@@ -48,11 +48,11 @@ def loss_by_origin(table: pd.DataFrame, column: str = "forecast") -> pd.Series:
 
     None of those three is an independent observation; an origin is.
     """
-    return _mean((errors(table, column) / table["last"]) ** 2, [table["origin"]])
-
-
-def _mean(losses: pd.Series, groups: list[pd.Series]) -> pd.Series:
-    return losses.groupby(groups).mean().fillna(np.inf)
+    places, origins = table["origin"].factorize(sort=True)
+    forecast, actual, last = (table[name].to_numpy(float) for name in (column, "actual", "last"))
+    with np.errstate(over="ignore", invalid="ignore"):
+        losses = np.bincount(places, ((forecast - actual) / last) ** 2) / np.bincount(places)
+    return pd.Series(np.where(np.isnan(losses), np.inf, losses), origins.rename("origin"))
 
 
 def percent_rmse(table: pd.DataFrame, column: str = "forecast") -> float:

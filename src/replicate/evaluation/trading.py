@@ -78,14 +78,13 @@ def ledger(bets: pd.DataFrame, at_open: bool = False) -> Ledger:
     A series with no bar, or at the open a locked one, stays as it is held. One whose forecasts end
     is turned into cash at its last close.
     """
-    dates = pd.DatetimeIndex(pd.concat([bets["since"], bets["date"]]).unique()).sort_values()
-    bar, since = (dates.searchsorted(bets[name]) for name in ("date", "since"))
-    stock, night, day = pd.factorize(bets["series"])[0], bets["night"].fillna(0), bets["day"]
-    ends = ~bets["series"].duplicated("last").to_numpy()
+    places, dates = pd.factorize(np.concatenate([bets["since"], bets["date"]]), sort=True)
+    since, bar = places.reshape(2, -1)
+    stock, day = pd.factorize(bets["series"])[0], bets["day"].to_numpy()
+    night, ends = bets["night"].fillna(0).to_numpy(), ~bets["series"].duplicated("last").to_numpy()
     # A trade at one close is the first event of the bar that follows it.
     when = bar if at_open else since + 1
-    shares = _shares(bets, when, ~bets["locked"] if at_open else pd.Series(True, bets.index))
-    trades = shares["holding"].notna().to_numpy()
+    trades, shares = _shares(bets, when, ~(bets["locked"].to_numpy(bool) & at_open))
     moves = (night, day) if at_open else (0 * day, (1 + night) * (1 + day) - 1)
     events = {
         holdings.NIGHT: (bar, stock),
@@ -96,31 +95,29 @@ def ledger(bets: pd.DataFrame, at_open: bool = False) -> Ledger:
     moments = np.concatenate([holdings.PHASES * at + phase for phase, (at, _) in events.items()])
     order = np.argsort(moments, kind="stable")
     moments, stocks = moments[order], np.concatenate([s for _, s in events.values()])[order]
-    wealth, traded = {}, {}
-    for name, share in shares[trades].items():
-        values = np.concatenate([moves[0], share, moves[1], np.zeros(ends.sum())], dtype=float)
-        wealth[name], traded[name] = np.full(len(dates), np.nan), np.zeros(len(dates))
-        held = np.zeros(stock.max() + 1)
-        holdings.follow(moments, stocks, values[order], held, wealth[name], traded[name])
-    return Ledger(pd.DataFrame(wealth, dates).ffill().fillna(1), pd.DataFrame(traded, dates))
+    wealth, traded = np.full((2, len(dates)), np.nan), np.zeros((2, len(dates)))
+    for share, *record in zip(shares, wealth, traded, strict=True):
+        values = np.concatenate([moves[0], share[trades], moves[1], np.zeros(ends.sum())])
+        holdings.follow(moments, stocks, values[order], np.zeros(stock.max() + 1), *record)
+    names = pd.DatetimeIndex(dates), ["rule", "holding"]
+    return Ledger(pd.DataFrame(wealth.T, *names).ffill().fillna(1), pd.DataFrame(traded.T, *names))
 
 
-def _shares(bets: pd.DataFrame, when: np.ndarray, tradable: pd.Series) -> pd.DataFrame:
-    """Each series' share of the wealth that is free to move. It is NaN where there is no trade."""
+def _shares(
+    bets: pd.DataFrame, when: np.ndarray, tradable: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Which rows trade, and each one's share of the free wealth, for the rule and for holding."""
 
-    def count(rows: pd.Series) -> pd.Series:
-        return rows.groupby(when).transform("sum")
+    def count(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(when, rows)[when].clip(min=1)
 
     signal = bets["signal"].astype("float32").fillna(-np.inf)
     if among_many(bets) is None:
-        shares = {"rule": (signal > 0) / count(tradable), "holding": 1 / count(tradable)}
-        return pd.DataFrame(shares).where(tradable, axis=0)
+        return tradable, [(signal.to_numpy() > 0) / count(tradable), 1 / count(tradable)]
     # The choice is made first, so that it owes nothing to knowing which series will be locked.
-    by_moment = signal.groupby(when)
-    offered = by_moment.transform("size")
-    chosen = tradable & (by_moment.rank("min", ascending=False) <= np.ceil(offered / SHARE_HELD))
-    shares = {"rule": chosen / count(chosen).clip(lower=1), "holding": 1 / count(tradable)}
-    return pd.DataFrame(shares).where(tradable & (offered >= MANY), axis=0)
+    offered, ranks = np.bincount(when)[when], signal.groupby(when).rank("min", ascending=False)
+    chosen = tradable & (ranks.to_numpy() <= np.ceil(offered / SHARE_HELD))
+    return tradable & (offered >= MANY), [chosen / count(chosen), 1 / count(tradable)]
 
 
 def check_cost(cost: float | None) -> None:

@@ -116,7 +116,7 @@ class OnReturns:
             now = np.hstack([now[:, 1:], steps[-1]])
             steps.append(predict(now))
         last = table["close"].to_numpy()[origins - start]
-        return SeriesForecast(origins, compound(last, np.hstack(steps)), {"model": repr(model)})
+        return SeriesForecast(origins, compound(last, np.hstack(steps)))
 
 
 def _seeded(model: Any, seed: int) -> Any:

@@ -1,14 +1,15 @@
-"""Execute one page with papermill, unless the same code has already run on the same inputs."""
+"""Execute pages with papermill, unless the same code has already run on the same inputs."""
 
 import ast
 import logging
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import nbformat
 import papermill
@@ -20,17 +21,24 @@ from traitlets.config import Config
 
 from replicate import cache, sources
 from replicate.errors import ReplicateError
+from replicate.processes import kill_descendants
+from replicate.runs import job_count
 
+T = TypeVar("T")
+
+PAGES_WORTH_PAIRING = 4
+"""With fewer, one is likely to be most of the work, and should have all the workers."""
 _PROGRESS = "{desc}{bar:30} {n}/{total} cells, {elapsed}"
 _QUIET_KERNEL = ["--IPKernelApp.log_level=ERROR", "--HistoryManager.enabled=False"]
 # The kernel would wait in vain for joblib's resource tracker, which outlives it by design.
 _BRIEF_SHUTDOWN = Config({"KernelManager": {"shutdown_wait_time": 0.6}})
 
 
-class Executed(NamedTuple):
+class Job(NamedTuple):
+    """A page to execute."""
+
     notebook: NotebookNode
-    seconds: float
-    """How long the code took when it last ran."""
+    key: cache.Key | None
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -44,18 +52,15 @@ def attachments(cell: NotebookNode) -> Iterator[dict[str, Any]]:
             yield output.metadata["replicate"]
 
 
-def execute(
-    name: str,
+def prepare(
     notebook: NotebookNode,
     parameters: Mapping[str, Any],
     inputs: object,
     modules: Iterable[str] | None,
-) -> Executed:
-    """The notebook with its outputs.
-
-    ``inputs`` stands for every file that its code reads, and ``modules`` are those that it loads
-    by name; with ``None``, nothing is cached. Prose is no part of the key, so a change to
-    prose alone executes nothing.
+) -> Job:
+    """``inputs`` stands for every file that its code reads, and ``modules`` are those that it loads
+    by name; with ``None``, nothing is cached. Prose is no part of the key, so a change to prose
+    alone executes nothing.
     """
     for cell in notebook.cells:
         cell.metadata.setdefault("tags", [])
@@ -65,14 +70,40 @@ def execute(
             notebook, dict(parameters), kernel_name="python3", language="python"
         )
     code = [cell.source for cell in code_cells(notebook)]
-    key = None
-    if modules is not None:
-        key = cache.Keys().of((code, inputs), {__name__, *modules, *_imports(code)})
-    outputs, seconds = cache.remembered(key, lambda: _outputs(name, notebook))
-    for count, (cell, output) in enumerate(zip(code_cells(notebook), outputs, strict=True), 1):
-        cell.outputs, cell.execution_count = output, count
-    notebook.metadata.pop("papermill", None)
-    return Executed(notebook, seconds)
+    if modules is None:
+        return Job(notebook, None)
+    return Job(notebook, cache.Keys().of((code, inputs), {__name__, *modules, *_imports(code)}))
+
+
+def execute(jobs: Mapping[str, Job]) -> dict[str, float]:
+    """Give each notebook its outputs, and return how long its code took when it last ran."""
+
+    def run(name: str) -> tuple[list[Any], float]:
+        return cache.remembered(jobs[name].key, lambda: _outputs(name, jobs[name].notebook))
+
+    stale = sum(cache.load(cache.runs_folder(), job.key) is None for job in jobs.values())
+    in_pairs = stale >= PAGES_WORTH_PAIRING and job_count() > 1
+    found = _two_at_a_time(run, list(jobs)) if in_pairs else {name: run(name) for name in jobs}
+    for name, (notebook, _) in jobs.items():
+        cells = zip(code_cells(notebook), found[name][0], strict=True)
+        for count, (cell, outputs) in enumerate(cells, 1):
+            cell.outputs, cell.execution_count = outputs, count
+        notebook.metadata.pop("papermill", None)
+    return {name: found[name][1] for name in jobs}
+
+
+def _two_at_a_time(run: Callable[[str], T], names: list[str]) -> dict[str, T]:
+    """Each has half of the workers. A page alone leaves them idle while it starts and draws."""
+    os.environ["REPLICATE_JOBS"] = str(-(-job_count() // 2))  # the kernels inherit it
+    with ThreadPoolExecutor(2) as threads:
+        futures = {threads.submit(run, name): name for name in names}
+        try:
+            return {futures[future]: future.result() for future in as_completed(futures)}
+        except BaseException:
+            threads.shutdown(wait=False, cancel_futures=True)
+            while wait([future for future in futures if future.running()], 0.2).not_done:
+                kill_descendants(os.getpid())  # again and again, since a kernel may be starting
+            raise
 
 
 def _imports(cells: list[str]) -> Iterator[str]:

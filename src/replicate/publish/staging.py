@@ -22,7 +22,7 @@ from replicate.evaluation.skill import LEVEL
 from replicate.places import content_root, project_root
 from replicate.prices.pins import pins
 from replicate.publish import overview, pages, prose, site
-from replicate.publish.execute import code_cells, execute
+from replicate.publish.execute import Job, code_cells, execute, prepare
 from replicate.publish.exercises import book_cells, notebook_cells
 from replicate.publish.notebook import for_download
 from replicate.publish.project import gather, title
@@ -67,16 +67,20 @@ class Staging:
         notebooks = self._copy_sources()
         complete = set(self.editions) == set(chapter_names())
         for name in chapter_names():
-            if (notebook := notebooks.pop(name, None)) is None:
+            if name not in notebooks:
                 raise ReplicateError(f"the paper {name} has no chapter; write book/{name}.md")
-            if name in self.editions:
-                notebook.cells += book_cells(name)
-                self._chapter(name, self._execute(name, notebook))
-            else:
-                self._write(name, _left_out(notebook))
+            notebooks[name].cells += book_cells(name)
+        others = [name for name, page in notebooks.items() if code_cells(page) and complete]
+        jobs = {
+            name: self._job(name, notebooks[name])
+            for name in dict.fromkeys([*self.editions, *others])
+        }
+        self.seconds = execute(jobs)
         for name, notebook in notebooks.items():
             if code_cells(notebook):
-                notebooks[name] = self._execute(name, notebook) if complete else _left_out(notebook)
+                notebooks[name] = jobs[name].notebook if name in jobs else _left_out(notebook)
+        for name in chapter_names():
+            (self._chapter if name in self.editions else self._write)(name, notebooks.pop(name))
         self._other_pages(notebooks, complete)
 
     def _copy_sources(self) -> dict[str, NotebookNode]:
@@ -89,7 +93,7 @@ class Staging:
             path.unlink()
         return notebooks
 
-    def _execute(self, name: str, notebook: NotebookNode) -> NotebookNode:
+    def _job(self, name: str, notebook: NotebookNode) -> Job:
         root, edition = content_root(), self.editions.get(name, Edition("sample"))
         paper = all_papers().get(name)
         if paper:
@@ -111,10 +115,7 @@ class Staging:
             p.has_own_code for p in ([paper] if paper else all_papers().values())
         )
         parameters = {"source": edition.source, "draft": edition.draft}
-        notebook, self.seconds[name] = execute(
-            name, notebook, parameters, inputs, None if readers else modules
-        )
-        return notebook
+        return prepare(notebook, parameters, inputs, None if readers else modules)
 
     def _chapter(self, name: str, notebook: NotebookNode) -> None:
         results = pages.results_of(notebook)
