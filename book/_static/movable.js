@@ -11,7 +11,7 @@
     fixedrange: true, // or a finger on the plot could not scroll the page
     gridcolor: "#e8e8e8",
     zeroline: false,
-    ...(log && { type: "log" }),
+    ...(log && { type: "log", minorloglabels: "complete" }),
     ...(limits && { range: log ? limits.map(Math.log10) : limits }),
   });
 

@@ -80,7 +80,7 @@ def error_panel(axes: Any, places: Any, rows: pd.DataFrame, colours: Any, **mark
     axes.axvline(1, color=GREY, ls=":")
     axes.hlines(places, rows["low"], rows["high"], colors=colours, lw=2)
     axes.scatter(rows["relative_rmse"], places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="RMSE over the last price's")
+    axes.set(xlabel="RMSE over the\nlast price's")
     ratio_axis(axes.xaxis)
 
 
@@ -91,7 +91,7 @@ def correlation_panel(
     axes.axvline(0, color=GREY, ls=":")
     axes.hlines(places, middle - margin, middle + margin, colors=colours, lw=2)
     axes.scatter(middle, places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="Rank correlation")
+    axes.set(xlabel="Rank correlation\nwith the return")
 
 
 def break_even_panel(
@@ -99,4 +99,4 @@ def break_even_panel(
 ) -> None:
     axes.axvline(cost, color=GREY, ls=":")
     axes.scatter(rows["break_even_at_open_bp"], places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="Break-even at the open (bp)")
+    axes.set(xlabel="Break-even cost at\nthe next open (bp)")

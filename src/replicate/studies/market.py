@@ -74,6 +74,7 @@ class Market:
             "methods_windows": methods["windows"].sum(),
             "closest_method": methods["relative_rmse"].min(),
             "furthest_method": methods["relative_rmse"].max(),
+            "furthest_other": found["relative_rmse"].drop(methods.index).max(),
             "best_break_even_bp": found["break_even_bp"].max(),
             "best_break_even_at_open_bp": found["break_even_at_open_bp"].max(),
         }

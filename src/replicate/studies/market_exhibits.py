@@ -90,7 +90,7 @@ class MarketExhibits(Market):
             "beyond_four": "Beyond all four",
             "beyond_four_p_value": "p beyond all four",
         }
-        frame = known[list(columns)].rename(model_name, columns=columns).rename_axis("Model")
+        frame = known[list(columns)].rename(index=model_name, columns=columns).rename_axis("Model")
         caption = (
             "What is left of each informative model's correlation once reversal is allowed for, "
             "and once the last day's, week's and month's returns and the volatility all are."
