@@ -1,6 +1,6 @@
 """Whether forecasts know anything, and whether they would have paid."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,27 +76,38 @@ def gain_curves(
     return figure
 
 
-def error_panel(axes: Any, places: Any, rows: pd.DataFrame, colours: Any, **marks: Any) -> None:
-    axes.axvline(1, color=GREY, ls=":")
-    axes.hlines(places, rows["low"], rows["high"], colors=colours, lw=2)
-    axes.scatter(rows["relative_rmse"], places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="RMSE over the\nlast price's")
-    ratio_axis(axes.xaxis)
-
-
-def correlation_panel(
-    axes: Any, places: Any, rows: pd.DataFrame, colours: Any, **marks: Any
+def answer_panels(
+    panels: Sequence[Any],
+    places: Any,
+    rows: pd.DataFrame,
+    colours: Any,
+    cost: float,
+    marker: str = "o",
 ) -> None:
+    """The three answers for rows of ``Answers``. A mark is filled where the answer is yes."""
+    error, known, paid = panels
     middle, margin = rows["rank_correlation"], rows["correlation_margin"]
-    axes.axvline(0, color=GREY, ls=":")
-    axes.hlines(places, middle - margin, middle + margin, colors=colours, lw=2)
-    axes.scatter(middle, places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="Rank correlation\nwith the return")
-
-
-def break_even_panel(
-    axes: Any, places: Any, rows: pd.DataFrame, colours: Any, cost: float, **marks: Any
-) -> None:
-    axes.axvline(cost, color=GREY, ls=":")
-    axes.scatter(rows["break_even_at_open_bp"], places, 22, colours, zorder=3, **marks)
-    axes.set(xlabel="Break-even cost at\nthe next open (bp)")
+    error.hlines(places, rows["low"], rows["high"], colors=colours, lw=2)
+    known.hlines(places, middle - margin, middle + margin, colors=colours, lw=2)
+    for axes, line, column, passes, name in (
+        (error, 1, "relative_rmse", rows["verdict"].eq("better"), "RMSE over the\nlast price's"),
+        (
+            known,
+            0,
+            "rank_correlation",
+            rows["informative"].eq(True),
+            "Rank correlation\nwith the return",
+        ),
+        (
+            paid,
+            cost,
+            "break_even_at_open_bp",
+            rows["verdict_paid"],
+            "Break-even cost at\nthe next open (bp)",
+        ),
+    ):
+        fills = np.where(passes, colours, "white")
+        axes.axvline(line, color=GREY, ls=":")
+        axes.scatter(rows[column], places, 30, fills, marker, edgecolors=colours, zorder=3)
+        axes.set(xlabel=name)
+    ratio_axis(error.xaxis)

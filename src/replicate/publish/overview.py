@@ -10,21 +10,17 @@ from statsmodels.stats.multitest import multipletests
 
 from replicate.evaluation.skill import LEVEL
 from replicate.figures.exhibit import SIGNS, as_png
-from replicate.figures.style import PALE, canvas, colour, label, legend_above, styled
-from replicate.figures.worth import break_even_panel, correlation_panel, error_panel
+from replicate.figures.style import BLACK, PALE, canvas, colour, label, legend_above, styled
+from replicate.figures.worth import answer_panels
 from replicate.publish.prose import names_of
 from replicate.publish.results import COMPARISON, Results
+from replicate.studies.market import has_paid
 from replicate.studies.paper import Paper, all_papers
 from replicate.studies.showing import COST
 
-_DRAWN = [
-    "relative_rmse",
-    "low",
-    "high",
-    "rank_correlation",
-    "correlation_margin",
-    "break_even_at_open_bp",
-]
+_NUMBERS = (
+    "relative_rmse low high rank_correlation correlation_margin break_even_at_open_bp gain_p_value"
+)
 _FILLS = {"reproduced": "#a9d6ee", "inconclusive": PALE, "not reproduced": "#f5c08a"}
 
 
@@ -82,7 +78,7 @@ def picture(results: Mapping[str, Results]) -> bytes:
     papers = {slug: paper for slug, paper in all_papers().items() if slug in results}
     market: Any = results[COMPARISON].tables.get("market", {}) if COMPARISON in results else {}
     on_the_market = bool(market) and papers.keys() <= market.keys()
-    figure, grid = canvas(2, 2, height=2.2 + 0.75 * len(papers), sharey=True)
+    figure, grid = canvas(2, 2, height=3.4 + 0.5 * len(papers), sharey=True)
     (back, error), (known, paid) = grid
     _claims_panel(back, [(paper, results[slug]) for slug, paper in papers.items()])
     for offset, model, marker in ((-0.15, "leak_free", "s"), (0.15, "repaired", "D")):
@@ -92,21 +88,21 @@ def picture(results: Mapping[str, Results]) -> bytes:
             else results[slug].tables["rolling"][model]
             for slug in papers
         ]
-        rows = pd.DataFrame(found).reindex(columns=_DRAWN).astype(float)
-        places, colours = np.arange(len(papers)) + offset, [colour(label(model))] * len(papers)
-        error_panel(error, places, rows, colours, marker=marker)
-        correlation_panel(known, places, rows, colours, marker=marker)
-        break_even_panel(paid, places, rows, colours, COST, marker=marker, label=label(model))
-    where = "A hundred stocks" if on_the_market else "Its own series"
+        rows = pd.DataFrame(found).reindex(columns=["verdict", "informative", *_NUMBERS.split()])
+        rows = rows.astype(dict.fromkeys(_NUMBERS.split(), float)).assign(verdict_paid=has_paid)
+        places, line = np.arange(len(papers)) + offset, colour(label(model))
+        answer_panels((error, known, paid), places, rows, [line] * len(papers), COST, marker)
+        paid.plot([], [], marker, color=line, mfc="white", label=label(model))
+    paid.plot([], [], "o", color=BLACK, label="A filled mark is a yes")
+    where = "On a hundred stocks" if on_the_market else "On its own series"
     back.set_title("Does it come back?\nEach claim, the main one first")
-    error.set_title(f"Is its error smaller?\n{where}; left of the line is yes")
-    known.set_title(f"Does it know anything?\n{where}; right of the line is yes")
-    paid.set_title(f"Would it have paid?\n{where}; right of the line is yes")
+    error.set_title(f"Is its error smaller?\n{where}")
+    known.set_title(f"Does it know anything?\n{where}")
+    paid.set_title(f"Would it have paid?\n{where}")
     back.set_yticks(range(len(papers)), [paper.name for paper in papers.values()])
     back.set(ylim=(max(len(papers), 1) - 0.5, -0.5))
     for axes in grid.flat:
         axes.grid(False, axis="y")
-        axes.title.set_fontsize(9)
     legend_above(figure, paid)
     return as_png(figure)
 

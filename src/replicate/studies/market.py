@@ -35,6 +35,10 @@ def entrants() -> dict[str, Entrant]:
     return found | rivals | {"reversal": Entrant(reversal, layout), "boosting": boosting}
 
 
+def has_paid(rows: pd.DataFrame) -> pd.Series:
+    return (rows["break_even_at_open_bp"] > COST) & (rows["gain_p_value"] < LEVEL)
+
+
 class Market:
     def __init__(self, stocks: Prices, start: pd.Timestamp, counts: Budget) -> None:
         for name, bars in stocks.items():
@@ -57,8 +61,7 @@ class Market:
             rows[name] = rows[name].where(rows[name].isna(), holm)
         rows["verdict"] = rows["verdict"].mask(rows["p_value"] >= LEVEL, "no different")
         rows["informative"] = rows["informative"].mask(rows["information_p_value"] >= LEVEL, False)
-        paid = (rows["break_even_at_open_bp"] > COST) & (rows["gain_p_value"] < LEVEL)
-        return rows.assign(verdict_paid=paid)
+        return rows.assign(verdict_paid=has_paid)
 
     @table
     def tally(self) -> Facts:

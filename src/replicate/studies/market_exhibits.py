@@ -23,9 +23,7 @@ from replicate.figures.style import (
 from replicate.figures.worth import (
     TIMES,
     WORTH_KEY,
-    break_even_panel,
-    correlation_panel,
-    error_panel,
+    answer_panels,
     gain_curves,
     worth_table,
 )
@@ -68,16 +66,14 @@ class MarketExhibits(Market):
         ]
         colours = [YARDSTICKS.get(n, usual) for n, usual in zip(found.index, colours, strict=True)]
         figure, (error, known, paid) = canvas(1, 3, height=4.8, sharey=True)
-        error_panel(error, rows, found, colours)
-        correlation_panel(known, rows, found, colours)
-        break_even_panel(paid, rows, found, colours, COST)
+        answer_panels((error, known, paid), rows, found, colours, COST)
         error.set_yticks(rows, map(model_name, found.index))
         error.set(ylim=(len(rows) - 0.5, -0.5), title="Smaller error?")
         known.set(title="Informative?")
         paid.set(title="Would it pay?")
         caption = (
-            "The three answers, with 90% intervals before Holm's adjustment. To pass, a model has "
-            "to be left of the dotted line in the first panel, and right of it in the others."
+            "A filled dot is a yes. It has to be left of the dotted line in the first panel, right "
+            "of it in the others, and pass its test with Holm's adjustment. Bars are 90% intervals."
         )
         return Plot.of(figure, caption, "Three panels, with a dot for each model in each.")
 
