@@ -1,12 +1,20 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import KMeans
 
 from replicate import EchoStateNetwork
+from replicate.publish.taught import taught
+
+plain = taught("esn")
 
 X = np.random.default_rng(0).uniform(-1, 1, (300, 3))
 y = 0.5 * np.sin(X.sum(axis=1) + np.roll(X[:, 0], 1))
 PREVIOUS = np.append(0, y[:-1])
+
+
+def weights_of(network):
+    return network.input_weights_, network.reservoir_weights_, network.feedback_weights_
 
 
 def oracle(network, X, previous=None):
@@ -14,8 +22,8 @@ def oracle(network, X, previous=None):
     squash = np.tanh if network.output == "tanh" else float
     state, output, states, outputs = np.zeros(network.n_units), 0, [], []
     for n, u in enumerate(X):
-        fed_back = network.feedback_weights_ * (output if previous is None else previous[n])
-        state = np.tanh(network.input_weights_ @ u + network.reservoir_weights_ @ state + fed_back)
+        fed_back = output if previous is None else previous[n]
+        state = plain.next_state(weights_of(network), state, u, fed_back)
         output = squash(network.readout_ @ np.append(u, state))
         states.append(state)
         outputs.append(output)
@@ -44,16 +52,31 @@ def test_feedback(n_units, output, previous):
 @pytest.mark.parametrize("n_rows", [300, 60], ids=["overdetermined", "underdetermined"])
 @pytest.mark.parametrize("output", ["identity", "tanh"])
 def test_the_readout_is_the_shortest_least_squares_one_after_the_washout(n_rows, output):
-    inputs, previous, wanted = X[:n_rows], PREVIOUS[:n_rows], y[20:n_rows]
+    inputs, previous, wanted = X[:n_rows], PREVIOUS[:n_rows], y[:n_rows]
     network = EchoStateNetwork(
         feedback_scale=0.1, output=output, ridge=0, washout=20, random_state=0
     )
     network.fit(inputs, y[:n_rows])
-    states, outputs = oracle(network, inputs, previous)
+    _, outputs = oracle(network, inputs, previous)
+    states = plain.reservoir_states(weights_of(network), inputs, previous)
     targets = np.arctanh(wanted) if output == "tanh" else wanted
-    expected = np.linalg.pinv(np.c_[inputs, states][20:]) @ targets
+    expected = plain.fit_readout(np.c_[inputs, states], targets, washout=20)
     assert_allclose(network.readout_, expected, atol=1e-8 * np.abs(expected).max())
     assert_allclose(network.fitted_, outputs[20:], atol=1e-9)
+
+
+def test_a_ridge_penalises_the_squared_weights():
+    network = EchoStateNetwork(feedback_scale=0.1, ridge=0.3, washout=20, random_state=0).fit(X, y)
+    design = np.c_[X, plain.reservoir_states(weights_of(network), X, PREVIOUS)]
+    assert_allclose(network.readout_, plain.fit_readout(design, y, 20, ridge=0.3), atol=1e-10)
+
+
+@pytest.mark.parametrize("k", [1, 2, 7])
+def test_the_chapters_kmeans_equals_scikit_learns(k):
+    theirs = KMeans(k, init=X[:k], n_init=1, tol=0).fit(X)
+    centres = plain.kmeans(X, X[:k])
+    assert_allclose(centres, theirs.cluster_centers_, atol=1e-12)
+    assert_array_equal(plain.nearest(X, centres), theirs.labels_)
 
 
 def test_a_ridge_is_chosen_on_the_last_fifth_and_then_refitted():
@@ -70,12 +93,17 @@ def test_a_ridge_is_chosen_on_the_last_fifth_and_then_refitted():
         fit(ridges, 4)
 
 
-def test_the_weights_are_drawn_as_asked():
-    network = EchoStateNetwork(200, 0.05, 0.9, 0.3, 0.2, random_state=0).fit(X, y)
-    reservoir = network.reservoir_weights_
-    assert np.abs(np.linalg.eigvals(reservoir)).max() == pytest.approx(0.9)
+@pytest.mark.parametrize("by_the_chapter", [False, True])
+def test_the_weights_are_drawn_as_asked(by_the_chapter):
+    if by_the_chapter:
+        drawn, scales = plain.draw_weights(np.random.default_rng(0), 3, 200, 0.05, 0.9), (0.1, 0.1)
+    else:
+        network = EchoStateNetwork(200, 0.05, 0.9, 0.3, 0.2, random_state=0).fit(X, y)
+        drawn, scales = weights_of(network), (0.3, 0.2)
+    inputs, reservoir, feedback = drawn
+    assert plain.spectral_radius(reservoir) == pytest.approx(0.9)
     assert np.mean(reservoir != 0) == pytest.approx(0.05, rel=0.1)
-    for weights, scale in [(network.input_weights_, 0.3), (network.feedback_weights_, 0.2)]:
+    for weights, scale in zip((inputs, feedback), scales, strict=True):
         assert_allclose([weights.min(), weights.max()], [-scale, scale], rtol=0.05)
 
 
@@ -93,7 +121,7 @@ def test_a_reservoir_with_no_loop_is_refused_and_never_nan():
             assert "spectral radius is 0" in str(error)
             refused += 1
         else:
-            assert np.abs(np.linalg.eigvals(network.reservoir_weights_)).max() == pytest.approx(0.8)
+            assert plain.spectral_radius(network.reservoir_weights_) == pytest.approx(0.8)
     assert 0 < refused < 40
 
 
