@@ -31,8 +31,8 @@ from replicate.studies.esn.experiments import CALM, PERIODS, VOLATILE, Experimen
 
 CLUSTERS = {CALM: "calm", VOLATILE: "volatile"}
 ERRORS = ["Training", "Test", "Last price, test"]
-LONGEST_HOLIDAY = pd.Timedelta(days=21)
-"""Two blocks that end further apart than this have a suspension between them."""
+SUSPENSION = 3
+"""Times the usual interval between two blocks. No holiday makes it that long."""
 COMPARED = {
     ("esn-3", ""): ("General", "single-stock"),
     ("esn-4", "calm_below_general"): ("Calm", "general"),
@@ -93,7 +93,7 @@ def echoes(states: Mapping[float, np.ndarray]) -> Plot:
         axes.set(title=f"Spectral radius {radius:g}", xlabel="Step", ylabel="State of a unit")
     caption = (
         "Five of the units, after one pulse. Under a radius of 1 the echo fades. Over it, the "
-        "reservoir keeps itself going, and never forgets the pulse. Mind the two scales."
+        "reservoir keeps itself going, and does not come to rest. Mind the two scales."
     )
     return Plot.of(figure, caption, "Lines that shrink to zero, beside lines that grow.")
 
@@ -104,7 +104,7 @@ def recall(inputs: np.ndarray, outputs: np.ndarray, lag: int) -> Plot:
     steps = np.arange(len(inputs))
     axes.plot(steps, inputs, ":", color=GREY, label="Input")
     axes.plot(steps[lag:], inputs[:-lag], color=BLACK, label=f"Input {lag} steps before")
-    axes.plot(steps, outputs, "o", color=VERMILION, ms=4, label="Output")
+    axes.plot(steps[lag:], outputs[lag:], "o", color=VERMILION, ms=4, label="Output")
     axes.set(xlabel="Step of the test", ylabel="Value")
     legend_above(figure, axes)
     caption = (
@@ -175,7 +175,8 @@ def _median_run(study: Experiments, model: str, series: str) -> pd.DataFrame:
 def _with_gaps(values: pd.Series) -> pd.Series:
     """A missing value in each suspension, so that no line is drawn across it."""
     dates = values.index
-    resumed = dates[1:][np.diff(dates) > LONGEST_HOLIDAY]
+    intervals = dates.to_series().diff()
+    resumed = dates[intervals > SUSPENSION * intervals.median()]
     return values.reindex(dates.union(resumed - pd.Timedelta(days=1)))
 
 
@@ -190,7 +191,7 @@ def test_fit(study: Experiments) -> Plot:
     legend_above(figure, axes)
     caption = (
         f"Our median run on the test years of {study.series}. Try to tell its forecast from the "
-        "last price. The lines break wherever trading was suspended."
+        "last price. The lines break at any long suspension of trading."
     )
     alt = "Lines of the actual closes, the forecast and the last price."
     return Plot.of(figure, caption, alt)
@@ -247,8 +248,8 @@ def clusters(study: Experiments) -> Plot:
     axes.set(xlabel="Variance of the four closes (scaled)", ylabel="Mean high-low range (scaled)")
     legend_above(figure, axes)
     caption = (
-        f"Our clusters, with {series} held out. Mind the two scales: the wider axis has the most "
-        "say in which centre is nearest."
+        f"Our clusters, with {series} held out. Mind the two scales: the coordinate with the "
+        "larger spread has the most say in which centre is nearest."
     )
     alt = "A scatter of blocks: a dense calm group near the origin and a sparse volatile one above."
     return Plot.of(figure, caption, alt)
@@ -311,7 +312,7 @@ def against_published(study: Experiments) -> Plot:
             correlation = study.agreement.at[f"{name}_{period}", "correlation"]
             axes.scatter(theirs, ours, color=VERMILION, zorder=3)
             found = (
-                f"correlation {correlation:.2f}"
+                f"correlation {correlation:.3f}"
                 if theirs.notna().any()
                 else "not the paper's stocks"
             )
