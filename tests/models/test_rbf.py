@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
 
 from replicate import LSSVR, RBFNetwork
 from replicate.errors import DivergenceWarning
 from replicate.models.rbf import kmeans_centres
+from replicate.publish.taught import taught
+
+plain = taught("lssvr")
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -20,8 +22,7 @@ def parameters(network):
 
 def outputs(vector, rows):
     bias, weights, widths, centres = np.split(vector, [1, 6, 11])
-    squares = cdist(rows, centres.reshape(5, 3), "sqeuclidean")
-    return np.exp(-squares / (2 * widths**2)) @ weights + bias
+    return plain.outputs((centres.reshape(5, 3), widths, weights, bias), rows)
 
 
 @pytest.mark.parametrize("n_rows", [1, 64, 130])
@@ -41,6 +42,16 @@ def test_the_gradient_matches_finite_differences(n_rows):
     assert_allclose((start - end) / 0.02, slopes, atol=1e-8)
     assert_allclose(after.loss_curve_[1:], [loss(start), loss(end)])
     assert_allclose(after.predict(X), outputs(end, X), atol=1e-13)
+
+
+@pytest.mark.parametrize("rate", [0.05, 64], ids=["no step dropped", "steps dropped"])
+def test_the_descent_equals_the_chapters(rate):
+    start = START["centres"], np.full(5, START["width"]), np.array(START["weights"]), START["bias"]
+    (centres, widths, weights, bias), losses = plain.descend(start, X, y, rate, 30)
+    network = RBFNetwork(**START, rate=rate, epochs=30).fit(X, y)
+    assert_allclose(network.loss_curve_, losses)
+    expected = np.r_[bias, weights, np.abs(widths), centres.ravel()]
+    assert_allclose(parameters(network), expected, atol=1e-10)
 
 
 def test_backtracking_drops_each_bad_step_and_halves_the_rate():
@@ -73,8 +84,9 @@ def test_least_squares_weights_on_kmeans_centres():
     network = RBFNetwork(12, 0.3, epochs=0, random_state=4).fit(X, y)
     centres = kmeans_centres(X, 12, 4)
     assert_allclose(network.centres_, centres)
-    design = np.c_[np.exp(-cdist(X, centres, "sqeuclidean") / 0.18), np.ones(len(X))]
-    assert_allclose(np.r_[network.weights_, network.bias_], np.linalg.lstsq(design, y)[0])
+    assert_allclose(taught("esn").kmeans(X, centres), centres)
+    *_, weights, bias = plain.least_squares_network(X, y, centres, 0.3)
+    assert_allclose(np.r_[network.weights_, network.bias_], np.r_[weights, bias])
 
 
 def test_random_weights_fill_their_range():
