@@ -18,9 +18,11 @@ from .models.esn import EchoStateNetwork as EchoStateNetwork
 from .models.genetic import genetic_search as genetic_search
 from .models.lms import LMSFilter as LMSFilter
 from .models.lssvr import LSSVR as LSSVR
+from .models.lssvr import leave_one_out_grid as leave_one_out_grid
 from .models.mallat import mallat as mallat
 from .models.mallat import mallat_past_only as mallat_past_only
 from .models.rbf import RBFNetwork as RBFNetwork
+from .models.scaling import Scale as Scale
 from .models.swarm import particle_swarm as particle_swarm
 from .prices.placebo import placebo_prices as placebo_prices
 from .prices.read import inspect_prices as inspect_prices
@@ -28,5 +30,6 @@ from .prices.read import read_prices as read_prices
 from .prices.sample import sample_prices as sample_prices
 from .report.findings import Findings as Findings
 from .report.outcome import Outcome as Outcome
+from .seeds import derive_seed as derive_seed
 
 __version__: str

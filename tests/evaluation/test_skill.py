@@ -108,6 +108,13 @@ def test_39_times_the_error_is_worse_even_if_one_window_makes_most_of_it():
     assert 2.5 < found.median_ratio < 3.5
 
 
+@pytest.mark.parametrize("share", [0.2, 0.35, 0.5])
+def test_a_forecast_with_a_fraction_of_the_error_is_nearly_always_better(share):
+    draws = np.random.default_rng(1).standard_t(4, (40, 2, 250))
+    verdicts = [skill(table_of(moves, moves + share * noise)).verdict for moves, noise in draws]
+    assert verdicts.count("better") >= 36
+
+
 def test_a_ratio_that_prints_as_one_is_a_tie():
     found = skill(table_of(MOVES, 9e-5 * MOVES))
     assert (found.verdict, found.windows_won) == ("no different", 10)

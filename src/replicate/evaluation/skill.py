@@ -103,7 +103,9 @@ def compare_losses(own: np.ndarray, last: np.ndarray) -> tuple[SkillVerdict | No
     # Without a floor, one small error among perfect windows would look like wild uncertainty.
     ratios, errors = _log_ratios(np.maximum(own, last / 4), last)
     ratio, resampled = side * ratios[0], side * ratios[1:]
-    against = plain <= 0, (resampled - ratio) / errors[1:] >= ratio / errors[0]
+    # And a resample of windows on that floor has no spread, which must not make it look extreme.
+    spreads = np.where(ratios[1:] < np.log(1 / 3), errors[1:].clip(min=errors[0]), errors[1:])
+    against = plain <= 0, (resampled - ratio) / spreads >= ratio / errors[0]
     p_value = max(
         2 * binom.sf(agreeing - 1, decided, 0.5), *(smallest * (1 + a.sum()) for a in against)
     )

@@ -12,6 +12,8 @@ from replicate.figures.exhibit import Table, p_value
 from replicate.figures.style import ACTUAL, BLACK, GREY, canvas, colour, label, legend_above
 
 FEW_POINTS = 60
+SUSPENSION = 3
+"""Times the usual interval between two blocks. No holiday makes it that long."""
 MEDIAN_MARK: dict[str, Any] = {
     "marker": "|",
     "ms": 11,
@@ -27,22 +29,34 @@ SKILL_KEY = (
 )
 
 
+def with_gaps(values: pd.Series) -> pd.Series:
+    """A missing value in each suspension, so that no line is drawn across it."""
+    dates = values.index
+    intervals = dates.to_series().diff()
+    resumed = dates[intervals > SUSPENSION * intervals.median()]
+    return values.reindex(dates.union(resumed - intervals.median()))
+
+
 def forecast_lines(tables: Mapping[str, pd.DataFrame], unit: str) -> Figure:
     """The actual values, and a line for each model's scored forecasts of one series.
 
     Of several seeds it draws the median run, inside the central 90% of them all.
     """
+
+    def by_date(table: pd.DataFrame, column: str) -> pd.Series:
+        return with_gaps(table.set_index("date")[column])
+
     figure, axes = canvas()
     first = next(iter(tables.values())).drop_duplicates("date")
     marker = "o" if len(first) <= FEW_POINTS else ""
-    axes.plot(first["date"], first["actual"], color=BLACK, marker=marker, ms=3, label=ACTUAL)
+    axes.plot(by_date(first, "actual"), color=BLACK, marker=marker, ms=3, label=ACTUAL)
     for name, table in tables.items():
         if table["date"].duplicated().any():
             band = table.groupby("date")["forecast"].quantile([0.05, 0.95]).unstack()
             axes.fill_between(band.index, *band.to_numpy().T, color=colour(name), alpha=0.15, lw=0)
             table = median_seed(table)
         dashes = ":" if colour(name) == GREY else "-"
-        axes.plot(table["date"], table["forecast"], dashes, color=colour(name), lw=1.2, label=name)
+        axes.plot(by_date(table, "forecast"), dashes, color=colour(name), lw=1.2, label=name)
     axes.set(xlabel="Date forecast", ylabel=unit)
     legend_above(figure, axes, 5)
     return figure

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.dates import YEARLY
 from matplotlib.figure import Figure
 
 from replicate.evaluation.trading import Ledger
@@ -68,6 +69,7 @@ def gain_curves(
                 after = f"After {cost:g} bp a trade"
                 axes.plot(dates, np.exp(found.lead(cost)), color=line, lw=1.1, ls="--", label=after)
         axes.set(title=TIMES[time])
+        axes.xaxis.get_major_locator().maxticks[YEARLY] = 6  # or the years run together
     first = grid.flat[0]
     first.set(ylabel="Wealth over holding's")
     first.update_datalim(grid.flat[-1].dataLim.get_points())

@@ -1,7 +1,9 @@
 """Turn executed notebooks into the pages that Jupyter Book renders."""
 
+import ast
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 
@@ -17,8 +19,6 @@ from replicate.publish.execute import attachments, code_cells
 from replicate.publish.prose import MAGIC
 from replicate.publish.results import Results
 
-_JUST_SHOWS = re.compile(r"(chapter\.)?show\((?:[^\n]|\n[ )])*\)")
-"""A cell that only calls for an exhibit tells a reader nothing; the notebook still has it."""
 _SOURCE_LINK = re.compile(r"\[([^\[\]]+)\]\(\.\./src/replicate/([\w/]+\.py)\)")
 
 
@@ -88,6 +88,14 @@ def add_download(notebook: NotebookNode, name: str) -> None:
     notebook.cells.insert(1, new_markdown_cell(f"```{{div}} run-this-page\n{text}\n```"))
 
 
+def _just_shows(code: str) -> bool:
+    """A cell that only calls for an exhibit tells a reader nothing; the notebook still has it."""
+    with suppress(SyntaxError):
+        call = ast.parse(code, mode="eval").body
+        return isinstance(call, ast.Call) and ast.unparse(call.func) in ("show", "chapter.show")
+    return False
+
+
 def tidy(notebook: NotebookNode) -> None:
     """Give images their alt text and sliders, and drop what was meant for the publisher."""
     for cell in code_cells(notebook):
@@ -97,7 +105,7 @@ def tidy(notebook: NotebookNode) -> None:
         if "hide-cell" in tags:
             prompts = {"code_prompt_show": "Show the set-up", "code_prompt_hide": "Hide the set-up"}
             cell.metadata.setdefault("mystnb", prompts)
-        if _JUST_SHOWS.fullmatch(cell.source):
+        if _just_shows(cell.source):
             tags.append("remove-input")
         shown = []
         for output in cell.outputs:

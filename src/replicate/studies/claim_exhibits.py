@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from replicate.contract import Task
-from replicate.evaluation.verdicts import Judgement, Ruling
+from replicate.evaluation.verdicts import Ruling
 from replicate.figures import audit
 from replicate.figures.exhibit import SIGNS, Plot, Statements, Table
 from replicate.figures.style import styled
@@ -42,11 +42,6 @@ def distribution(study: BaseExperiments, *claims: str) -> Plot:
         f"{claim}: {study.judgement(claim).text}." for claim in claims
     )
     return Plot.of(audit.distributions(rulings), caption, alt, claims=claims)
-
-
-def told(study: BaseExperiments, judgement: Judgement) -> str:
-    """What was measured and, where this build gives one, the verdict."""
-    return judgement.text + (f" ({judgement.verdict})" if study.gives_verdicts else "")
 
 
 def _signed(study: BaseExperiments, ruling: Ruling) -> str:

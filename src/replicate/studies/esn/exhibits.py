@@ -11,6 +11,7 @@ from replicate.evaluation.metrics import errors
 from replicate.figures import diagrams
 from replicate.figures.diagrams import ELLIPSIS, arrow, column, unit
 from replicate.figures.exhibit import Plot, Table, relabelled
+from replicate.figures.forecasts import with_gaps
 from replicate.figures.movable import Axis, Line, Slider, View, movable
 from replicate.figures.style import (
     ACTUAL,
@@ -31,8 +32,6 @@ from replicate.studies.esn.experiments import CALM, PERIODS, VOLATILE, Experimen
 
 CLUSTERS = {CALM: "calm", VOLATILE: "volatile"}
 ERRORS = ["Training", "Test", "Last price, test"]
-SUSPENSION = 3
-"""Times the usual interval between two blocks. No holiday makes it that long."""
 COMPARED = {
     ("esn-3", ""): ("General", "single-stock"),
     ("esn-4", "calm_below_general"): ("Calm", "general"),
@@ -172,21 +171,13 @@ def _median_run(study: Experiments, model: str, series: str) -> pd.DataFrame:
     return table[chosen].set_index("date")
 
 
-def _with_gaps(values: pd.Series) -> pd.Series:
-    """A missing value in each suspension, so that no line is drawn across it."""
-    dates = values.index
-    intervals = dates.to_series().diff()
-    resumed = dates[intervals > SUSPENSION * intervals.median()]
-    return values.reindex(dates.union(resumed - pd.Timedelta(days=1)))
-
-
 @styled
 def test_fit(study: Experiments) -> Plot:
     run = _median_run(study, "general", study.series)
     figure, axes = canvas()
-    axes.plot(_with_gaps(run["actual"]), color=BLACK, label=ACTUAL)
-    axes.plot(_with_gaps(run["forecast"]), color=VERMILION, lw=1, label=REBUILT)
-    axes.plot(_with_gaps(run["last"]), ":", color=GREY, lw=1.2, label=LAST_PRICE)
+    axes.plot(with_gaps(run["actual"]), color=BLACK, label=ACTUAL)
+    axes.plot(with_gaps(run["forecast"]), color=VERMILION, lw=1, label=REBUILT)
+    axes.plot(with_gaps(run["last"]), ":", color=GREY, lw=1.2, label=LAST_PRICE)
     axes.set(xlabel="Date forecast", ylabel=f"Fifth close ({study.dataset.unit})")
     legend_above(figure, axes)
     caption = (
@@ -202,7 +193,7 @@ def held_out(study: Experiments) -> Plot:
     stocks = [name for name in study.prices if len(study.task.origins(name))]
 
     def so_far(run: pd.DataFrame, column: str) -> pd.Series:
-        return _with_gaps(np.sqrt((errors(run, column) ** 2).expanding().mean()))
+        return with_gaps(np.sqrt((errors(run, column) ** 2).expanding().mean()))
 
     def view(position: int) -> View:
         general, single = (_median_run(study, m, stocks[position]) for m in ("general", "single"))
