@@ -5,19 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
 
 from replicate import BackpropNetwork
 from replicate.errors import DivergenceWarning
+from replicate.publish.taught import taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-FUNCTIONS = {"linear": lambda x: x, "tanh": np.tanh, "logistic": expit}
-SLOPES = {"linear": np.ones_like, "tanh": lambda a: 1 - a * a, "logistic": lambda a: a * (1 - a)}
+LMS = taught("lms")
 
 
 class Oracle:
-    """The same network in plain NumPy, with random rows and a random start."""
+    """The network that the lms chapter writes out, with random rows and a random start."""
 
     def __init__(
         self, sizes=(3, 5, 4, 2), n_rows=70, activation="tanh", output="linear", loss="mse"
@@ -30,9 +29,8 @@ class Oracle:
             "output": output,
             "loss": loss,
         }
-        self.names = [activation] * (len(sizes) - 2) + [output]
-        self.shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]
-        ends = np.cumsum([0] + [rows * columns for rows, columns in self.shapes])
+        self.shape = sizes, [activation] * (len(sizes) - 2) + [output]
+        ends = np.cumsum([0] + [units * (inputs + 1) for inputs, units in pairwise(sizes)])
         self.parts = [slice(*pair) for pair in pairwise(ends)]
         self.start = rng.uniform(-1, 1, ends[-1])
         self.scale = 1 / self.Y.size if loss == "mse" else 0.5
@@ -40,32 +38,18 @@ class Oracle:
     def fit(self, **settings):
         return BackpropNetwork(start=self.start, **self.settings, **settings).fit(self.X, self.Y)
 
-    def layers(self, weights):
-        return [
-            weights[part].reshape(shape)
-            for part, shape in zip(self.parts, self.shapes, strict=True)
-        ]
+    def outputs(self, weights):
+        return LMS.forward(weights, self.X, *self.shape)[-1]
 
-    def values(self, weights, X):
-        values = [X]
-        for layer, name in zip(self.layers(weights), self.names, strict=True):
-            values.append(FUNCTIONS[name](values[-1] @ layer[:, :-1].T + layer[:, -1]))
-        return values
+    def objective(self, weights):
+        half_sse, gradient = LMS.backprop(weights, self.X, self.Y, *self.shape)
+        return 2 * self.scale * half_sse, 2 * self.scale * gradient
 
     def loss(self, weights):
-        return self.scale * ((self.values(weights, self.X)[-1] - self.Y) ** 2).sum()
-
-    def half_sse_gradient(self, weights, X, Y):
-        values, gradients = self.values(weights, X), []
-        error = values[-1] - Y
-        for depth, layer in reversed(list(enumerate(self.layers(weights)))):
-            delta = error * SLOPES[self.names[depth]](values[depth + 1])
-            gradients.insert(0, np.c_[delta.T @ values[depth], delta.sum(axis=0)].ravel())
-            error = delta @ layer[:, :-1]
-        return np.concatenate(gradients)
+        return self.objective(weights)[0]
 
     def gradient(self, weights):
-        return 2 * self.scale * self.half_sse_gradient(weights, self.X, self.Y)
+        return self.objective(weights)[1]
 
 
 oracles = st.builds(
@@ -111,7 +95,7 @@ def test_batch_training(oracle, momentum):
     network = oracle.fit(rate=1e-3, momentum=momentum, epochs=5)
     assert_allclose(network.weights_, weights, atol=1e-11)
     assert_allclose(network.loss_curve_, curve, rtol=1e-10)
-    assert_allclose(network.predict(oracle.X), oracle.values(weights, oracle.X)[-1], atol=1e-10)
+    assert_allclose(network.predict(oracle.X), oracle.outputs(weights), atol=1e-10)
     assert network.n_passes_ == 5
 
 
@@ -121,13 +105,20 @@ def test_online_training(oracle, momentum):
     weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
     for _ in range(2):
         for x, y in zip(oracle.X, oracle.Y, strict=True):
-            gradient = oracle.half_sse_gradient(weights, x[None], y[None])
+            _, gradient = LMS.backprop(weights, x[None], y[None], *oracle.shape)
             step = momentum * step - (1 - momentum) * 0.01 * gradient
             weights = weights + step
         curve.append(oracle.loss(weights))
     network = oracle.fit(trainer="online", momentum=momentum, epochs=2)
     assert_allclose(network.weights_, weights, atol=1e-11)
     assert_allclose(network.loss_curve_, curve, rtol=1e-10)
+
+
+@quick
+@given(oracles)
+def test_one_online_pass(oracle):
+    weights = LMS.online_pass(oracle.start, oracle.X, oracle.Y, *oracle.shape, 0.01)
+    assert_allclose(oracle.fit(trainer="online", epochs=1).weights_, weights, atol=1e-11)
 
 
 @pytest.mark.parametrize("momentum", [0, 0.9])

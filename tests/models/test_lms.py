@@ -2,11 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 
 from replicate import LMSFilter
 from replicate.errors import DivergenceWarning
+from replicate.publish.taught import taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -14,7 +14,7 @@ SERIES = np.random.default_rng(0).normal(size=50_000)
 
 
 def windows(n_rows, n_inputs, n_outputs):
-    return np.hsplit(sliding_window_view(SERIES, n_inputs + n_outputs)[:n_rows], [n_inputs])
+    return [part[:n_rows] for part in taught("lms").examples(SERIES, n_inputs, n_outputs)]
 
 
 def test_weights_equal_padasips():
@@ -30,15 +30,11 @@ def test_weights_equal_padasips():
 @pytest.mark.parametrize("shape", [(1, 1, 1), (2, 3, 9), (200, 20, 20), (50, 7, 24), (50, 7, 49)])
 def test_many_outputs(shape):
     X, Y = windows(*shape)
-    weights, largest = np.zeros((Y.shape[1], X.shape[1])), 0
-    for x, y in zip(X, Y, strict=True):
-        error = y - weights @ x
-        weights += 0.02 * np.outer(error, x)
-        largest = max(largest, np.abs(error).max())
+    weights, errors = taught("lms").lms(X, Y, 0.02)
     model = LMSFilter(0.02).fit(X, Y)
     assert_allclose(model.coef_, weights, atol=1e-14)
     assert_allclose(model.predict(X), X @ weights.T, atol=1e-13)
-    assert model.largest_error_ == pytest.approx(largest)
+    assert model.largest_error_ == pytest.approx(np.abs(errors).max())
 
 
 def test_divergence_is_reported_not_raised():

@@ -125,7 +125,7 @@ class Experiments(BaseExperiments[Method]):
         """The network's scores in every window, beside what chance gives."""
         runs, steps = self.network_runs().table, self.method.horizon
         scores, by_ratio = self.scores(runs), self.variant(direction="ratio")
-        published, rival = (float(str(self.paper.claims[f"lms-{n}"].published)) for n in (1, 2))
+        published, rival = self.published_score, float(str(self.paper.claims["lms-2"].published))
         moves = float((runs["actual"] != runs["previous"]).mean())
         lead = round((published - rival) * steps / 100)
         return {
@@ -142,6 +142,36 @@ class Experiments(BaseExperiments[Method]):
             "constant_by_ratio": by_ratio.scores(runs, np.ones(len(runs))).mean(),
             "network_by_ratio": by_ratio.scores(runs).mean(),
         }
+
+    @cached_property
+    def moving_bars(self) -> np.ndarray:
+        """How many test bars move in each window. A coin can be right about those alone."""
+        runs = self.network_runs().table
+        return (runs["actual"] != runs["previous"]).groupby(runs["window"]).sum().to_numpy()
+
+    @cached_property
+    def score_shares(self) -> pd.DataFrame:
+        """The share of windows with each score: the network's, and a fair coin's on average."""
+        steps, scores = self.method.horizon, self.scores(self.network_runs().table)
+        right = np.arange(steps + 1)
+        counts = np.bincount((scores * steps / 100).round().astype(int), minlength=steps + 1)
+        coin = binom.pmf(right[:, None], self.moving_bars, 0.5).mean(axis=1)
+        return pd.DataFrame({"network": counts / len(scores), "coin": coin}, 100 * right / steps)
+
+    @table
+    def coin(self) -> Facts:
+        """A fair coin in the same windows, where it too misses the bars that do not move."""
+        shares, flips = self.score_shares, self.moving_bars
+        lead = self.directions["published_lead"]
+        return {
+            "reaches_published": shares["coin"][shares.index >= self.published_score].sum(),
+            "leads_another": binom.sf(flips + lead - 1, 2 * flips, 0.5).mean(),
+            "largest_gap": (shares["network"] - shares["coin"]).cumsum().abs().max(),
+        }
+
+    @property
+    def published_score(self) -> float:
+        return float(str(self.paper.claims["lms-1"].published))
 
     @cached_property
     def echoes(self) -> tuple[pd.DataFrame, pd.DataFrame]:
