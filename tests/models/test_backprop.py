@@ -124,19 +124,10 @@ def test_one_online_pass(oracle):
 @pytest.mark.parametrize("momentum", [0, 0.9])
 def test_adaptive_training(momentum):
     oracle = Oracle()
-    weights, rate, curve, ratios = oracle.start, 0.5, [oracle.loss(oracle.start)], []
-    step = -rate * oracle.gradient(weights)
-    for _ in range(80):
-        step = momentum * step - (1 - momentum) * rate * oracle.gradient(weights)
-        ratios.append(oracle.loss(weights + step) / curve[-1])
-        if ratios[-1] > 1.04:
-            rate *= 0.7
-            step = -rate * oracle.gradient(weights)
-        else:
-            weights = weights + step
-            rate *= 1.05 if ratios[-1] < 1 else 1
-        curve.append(oracle.loss(weights))
-    assert set(np.digitize(ratios, [1, 1.04])) == {0, 1, 2}, "each branch must be taken"
+    weights, curve, rates = taught("wavelet").adaptive_descent(
+        oracle.objective, oracle.start, 80, rate=0.5, momentum=momentum
+    )
+    assert set(np.sign(np.diff(rates))) == {-1, 0, 1}, "each branch must be taken"
     network = oracle.fit(trainer="adaptive", rate=0.5, momentum=momentum, epochs=80)
     assert_allclose(network.loss_curve_, curve, rtol=1e-8)
     assert_allclose(network.weights_, weights, atol=1e-8)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from replicate import mallat
 from replicate.models.mallat import mallat_past_only
+from replicate.publish.taught import taught
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,6 +36,14 @@ def test_bands_match_pywt_and_sum_to_the_input(length):
 def test_any_length_wavelet_and_depth(length, wavelet, levels):
     x = WALK[:length]
     assert_allclose(mallat(x, wavelet, levels), pywt_bands(x, wavelet, levels), rtol=0, atol=1e-9)
+
+
+@quick
+@given(st.integers(1, 200), st.sampled_from(["haar", "db2", "db4", "sym8"]), st.integers(1, 8))
+def test_bands_match_the_chapters_plain_code(length, wavelet, levels):
+    x, h = WALK[:length], np.array(pywt.Wavelet(wavelet).dec_lo)
+    plain = taught("wavelet").wavelet_bands(x, h, levels)
+    assert_allclose(mallat(x, wavelet, levels), plain, rtol=0, atol=1e-9)
 
 
 def test_the_smooth_band_is_built_from_matlabs_coefficients():

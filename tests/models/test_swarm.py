@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from replicate import particle_swarm
+from replicate.publish.taught import taught
+from replicate.studies.draws import KernelDraws
 
 
 def bowl(point):
@@ -28,6 +30,16 @@ def assert_same(one, other):
 def test_it_finds_a_minimum_inside_and_one_on_a_wall():
     assert_allclose(search(generations=200).best, [17, 11], atol=1e-6)
     assert search(lambda point: point[0] - point[1], generations=50).best.tolist() == [5, 15]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("inertia", "pull"), [(0.7298, 1.49618), (1.3, 2.5)])
+def test_it_flies_as_the_chapters_plain_code_does(seed, inertia, pull):
+    swarm = taught("wavelet").swarm
+    best, tried = swarm(bowl, [5, 3], [25, 15], KernelDraws(seed), 30, 10, inertia, pull)
+    result = search(integer=True, inertia=inertia, cognitive=pull, social=pull, random_state=seed)
+    assert_array_equal(result.positions, tried)
+    assert_array_equal(result.best, best)
 
 
 def test_the_record_is_consistent():

@@ -10,8 +10,10 @@ from replicate.evaluation.metrics import median_run
 from replicate.figures import diagrams
 from replicate.figures.exhibit import Plot, Table
 from replicate.figures.forecasts import error_table, forecast_lines
+from replicate.figures.movable import Axis, Line, Slider, View, movable
 from replicate.figures.style import (
     BLACK,
+    BLUE,
     GREY,
     LAST_PRICE,
     REBUILT,
@@ -42,7 +44,9 @@ def flow() -> Plot:
         ["Add up the bands' forecasts"],
     ]
     alt = "A flow chart: closes are split into bands, each band is forecast, and these are summed."
-    return Plot.of(diagrams.flow_chart(steps), "The variable-structure model.", alt)
+    return Plot.of(
+        diagrams.flow_chart(steps), "Only the high bands, on the right, get a swarm.", alt
+    )
 
 
 @styled
@@ -79,7 +83,8 @@ def swarm_fitness(study: Experiments, band: str) -> Plot:
     legend_above(figure, axes)
     inputs, hidden = shown.winner(generations)
     caption = (
-        f"The swarm on {band}. The median search picks {inputs} inputs and {hidden} hidden units."
+        f"Our median search on {band} picks {inputs} inputs and {hidden} hidden units. A search "
+        "that had settled would be level to the right of the dashed line."
     )
     return Plot.of(figure, caption, "Staircase lines of the best error, falling and then level.")
 
@@ -92,7 +97,8 @@ def training_error(study: Experiments, band: str) -> Plot:
     axes.set(xlabel="Epoch", ylabel=f"Training MSE on {band}", yscale="log")
     legend_above(figure, axes)
     caption = (
-        f"Training on {band}, in {study.dataset.unit} squared. The goal is {study.method.goal:g}."
+        f"Our median runs' training on {band}, in {study.dataset.unit} squared. Compare where they "
+        f"end with each other, and with the goal of {study.method.goal:g}."
     )
     return Plot.of(figure, caption, "Two errors that fall fast, then slowly.")
 
@@ -100,23 +106,23 @@ def training_error(study: Experiments, band: str) -> Plot:
 @styled
 def forecast(study: Experiments, model: str) -> Plot:
     runs = {label(name): runs for name, runs in study.forecasts.items()}[model]
-    name = REBUILT if model == label(VARIABLE) else model
+    name = REBUILT if model == label(VARIABLE) else f"{model}, rebuilt"
     lines = {name: runs, LAST_PRICE: runs.assign(forecast=runs["last"]).query("seed == 0")}
     caption = (
-        f"{model}, with the whole series decomposed at once: the median run, inside the "
-        "central 90%."
+        f"{model}, with the whole series decomposed at once: our median run, with the central 90% "
+        "of runs shaded. See whether it turns with the index, or a day late like the last price."
     )
     alt = "The actual close and the forecast, with the last price one day behind."
     return Plot.of(forecast_lines(lines, f"Close ({study.dataset.unit})"), caption, alt)
 
 
 def errors_table(study: Experiments) -> Table:
-    caption = f"The median runs' errors on the test days, in {study.dataset.unit}."
+    caption = f"Our median runs' errors on the test days, in {study.dataset.unit}."
     return error_table(study.median_errors, caption)
 
 
 def further_series(study: Experiments) -> Table:
-    caption = "The further series. The paper's table is lost, so we use the index's dates."
+    caption = "Not having the paper's dates for them, we use those of the main series."
     tables = [series_table(task, caption) for task in study.further_tasks.values()]
     return Table(pd.concat([table.frame for table in tables]), caption, "{:,}")
 
@@ -125,7 +131,7 @@ def further_errors(study: Experiments) -> Table:
     scores = pd.concat(
         {series: median_errors(models) for series, models in study.further_forecasts.items()}
     )
-    caption = "The median runs' errors on the further series, each in its own units."
+    caption = "Our median runs' errors, each series in its own units. Compare rows within a series."
     table = error_table(scores.droplevel(0), caption)
     series = scores.index.get_level_values(0).rename("Series")
     return replace(table, frame=table.frame.reset_index().set_axis(series))
@@ -149,7 +155,7 @@ def surfaces(study: Experiments) -> Plot:
             *search.path[: method.generations + 1].T,
             "o-",
             color=VERMILION,
-            label="Its best so far",
+            label="One search's best so far",
             **marker,
         )
         others = np.array([found[band].winner(method.generations) for found in study.searches[1:]])
@@ -159,7 +165,7 @@ def surfaces(study: Experiments) -> Plot:
             "*",
             ms=14,
             color="white",
-            label="Published",
+            label="The paper's choice",
             **marker,
         )
         axes.set(title=band, xlabel="Inputs")
@@ -168,7 +174,8 @@ def surfaces(study: Experiments) -> Plot:
     panels[0].yaxis.set_major_locator(MaxNLocator(integer=True))
     legend_above(figure, panels[0])
     caption = (
-        "Every structure's training error from one start, under the first search; darker is better."
+        "Every structure's training error from one start; darker is better. If structure alone "
+        "decided the error, neighbours would look alike and the searches would agree."
     )
     alt = "Three speckled heat maps, with the swarms' winners scattered over them."
     return Plot.of(figure, caption, alt)
@@ -197,6 +204,38 @@ def reach(study: Experiments) -> Plot:
     return Plot.of(figure, caption, alt)
 
 
+def moving_cut(study: Experiments) -> Plot:
+    """A band's past, as it looks when the series is cut at each of its last days."""
+    close, method = study.close, study.method
+    names, shown = band_names(method.levels)[::-1], close.index[-60:]
+    cuts = shown[20:]
+
+    def bands_until(cut: pd.Timestamp) -> pd.DataFrame:
+        known = close[:cut]
+        values = mallat(known, method.wavelet, method.levels)[::-1].T
+        return pd.DataFrame(values, known.index, names).reindex(shown)
+
+    seen = [bands_until(cut) for cut in cuts]
+
+    def view(cut: int, band: int) -> View:
+        then, later = seen[cut][names[band]], seen[-1][names[band]]
+        lines = {
+            "From the whole series": Line(later, VERMILION),
+            "From prices up to the cut": Line(then, BLUE, "joined points"),
+        }
+        before, after = then[cuts[cut]], later[cuts[cut]]
+        return View(lines, f"On the day of the cut: {before:.4g} then, {after:.4g} with hindsight.")
+
+    start = int(cuts.searchsorted(study.task.train.last))
+    sliders = [Slider("Cut", list(cuts.astype(str)), start), Slider("Band", names, 2)]
+    caption = (
+        "One band, computed twice. The blue line knows no price after the cut, where it ends. Any "
+        "gap between the two lines is information from later days."
+    )
+    alt = "Two wavy lines that agree at first, and part just before the shorter one ends."
+    return movable(sliders, view, Axis("Date"), Axis(study.dataset.unit.capitalize()), caption, alt)
+
+
 @styled
 def edge(study: Experiments) -> Plot:
     """What each protocol's network is shown on the test days."""
@@ -208,14 +247,20 @@ def edge(study: Experiments) -> Plot:
     axes.axhline(0, color=GREY, lw=0.8)
     axes.set(xlabel="Origin", ylabel=f"Newest value of d1 ({study.dataset.unit})")
     legend_above(figure, axes)
-    caption = "The newest input to the d1 network, computed with the later days and without them."
+    caption = (
+        "The newest input to the d1 network, computed with the later days and without them. If "
+        "there were no leak, the two lines would be one."
+    )
     return Plot.of(figure, caption, "Two zigzag lines that often disagree.")
 
 
 def band_errors(study: Experiments) -> Table:
     """Where the test error comes from."""
     frame = study.band_errors.rename(index={"fast": "d1 to d3", "all": "All"}, columns=label)
-    caption = f"Test RMSE by band in {study.dataset.unit}: the median over runs."
+    caption = (
+        f"Test RMSE by band in {study.dataset.unit}: the median over runs. Look for the band with "
+        "the largest error."
+    )
     return Table(frame.rename_axis("Band"), caption, "{:.2f}")
 
 
@@ -228,6 +273,6 @@ def temporal_types(study: Experiments) -> Table:
     frame = study.temporal_types.rename(index=str.capitalize, columns=label)
     caption = (
         "RMSE over the last price's in the final window of each temporal type, "
-        "with the structures found for days."
+        "with the structures found for days. Under 1 beats the last price."
     )
     return Table(frame.rename_axis("Temporal type"), caption, "{:.2f}")
