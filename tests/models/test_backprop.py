@@ -12,7 +12,7 @@ from replicate.publish.taught import taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-LMS = taught("lms")
+LMS, GA = taught("lms"), taught("ga")
 
 
 class Oracle:
@@ -30,9 +30,8 @@ class Oracle:
             "loss": loss,
         }
         self.shape = sizes, [activation] * (len(sizes) - 2) + [output]
-        ends = np.cumsum([0] + [units * (inputs + 1) for inputs, units in pairwise(sizes)])
-        self.parts = [slice(*pair) for pair in pairwise(ends)]
-        self.start = rng.uniform(-1, 1, ends[-1])
+        n_weights = sum(units * (inputs + 1) for inputs, units in pairwise(sizes))
+        self.start = rng.uniform(-1, 1, n_weights)
         self.scale = 1 / self.Y.size if loss == "mse" else 0.5
 
     def fit(self, **settings):
@@ -47,9 +46,6 @@ class Oracle:
 
     def loss(self, weights):
         return self.objective(weights)[0]
-
-    def gradient(self, weights):
-        return self.objective(weights)[1]
 
 
 oracles = st.builds(
@@ -87,11 +83,8 @@ def test_the_gradient_matches_finite_differences(oracle):
 @quick
 @given(oracles, st.sampled_from([0, 0.4]))
 def test_batch_training(oracle, momentum):
-    weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
-    for _ in range(5):
-        step = momentum * step - (1 - momentum) * 1e-3 * oracle.gradient(weights)
-        weights = weights + step
-        curve.append(oracle.loss(weights))
+    path = GA.descend(oracle.objective, oracle.start, 1e-3, momentum, 5)
+    weights, curve = path[-1], [oracle.loss(each) for each in path]
     network = oracle.fit(rate=1e-3, momentum=momentum, epochs=5)
     assert_allclose(network.weights_, weights, atol=1e-11)
     assert_allclose(network.loss_curve_, curve, rtol=1e-10)
@@ -106,7 +99,7 @@ def test_online_training(oracle, momentum):
     for _ in range(2):
         for x, y in zip(oracle.X, oracle.Y, strict=True):
             _, gradient = LMS.backprop(weights, x[None], y[None], *oracle.shape)
-            step = momentum * step - (1 - momentum) * 0.01 * gradient
+            step = GA.momentum_step(step, gradient, 0.01, momentum)
             weights = weights + step
         curve.append(oracle.loss(weights))
     network = oracle.fit(trainer="online", momentum=momentum, epochs=2)
@@ -137,26 +130,19 @@ def test_adaptive_training(momentum):
 @pytest.mark.parametrize(("rise", "fall"), [(1.2, 0.8), (1, 1)])
 def test_layerwise_training(keep, rise, fall):
     oracle = Oracle(loss="half_sse")
-    weights, steps, rates = oracle.start.copy(), np.zeros_like(oracle.start), [0.03] * 3
-    curve, factors = [oracle.loss(weights)], []
-
-    def move(weights, steps, layer):
-        part = oracle.parts[layer]
-        steps[part] = 0.4 * steps[part] - 0.6 * rates[layer] * oracle.gradient(weights)[part]
-        weights[part] += steps[part]
-
-    for _ in range(6):
-        for layer in (2, 1, 0):
-            before = oracle.loss(weights)
-            inner = (weights, steps) if keep else (weights.copy(), steps.copy())
-            for _ in range(3):
-                move(*inner, layer)
-            ratio = oracle.loss(inner[0]) / before
-            factors.append(0.98 if ratio > rise else 1.02 if ratio < fall else 1)
-            rates[layer] *= factors[-1]
-            if not keep:
-                move(weights, steps, layer)
-        curve.append(oracle.loss(weights))
+    layers = LMS.layers_of(np.arange(len(oracle.start)), oracle.shape[0])
+    weights, curve, rates = GA.layer_by_layer(
+        oracle.objective,
+        oracle.start,
+        layers,
+        0.03,
+        0.4,
+        6,
+        inner=3,
+        keep=keep,
+        limits=(fall, rise),
+    )
+    factors = (rates[1:] / rates[:-1]).round(6).ravel()
     assert {0.98, 1.02} <= set(factors), "each branch must be taken"
 
     network = oracle.fit(

@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from replicate import genetic_search
+from replicate.publish.taught import taught
+from replicate.studies.draws import KernelDraws
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -22,6 +24,14 @@ def watch(error=distance, n_genes=12, **settings):
         return error(chromosomes)
 
     return genetic_search(watched, n_genes, vectorized=True, random_state=0, **settings), seen
+
+
+@pytest.mark.parametrize("population", [20, 21])
+def test_it_breeds_as_the_chapters_plain_code_does(population):
+    best, errors = taught("ga").evolve(distance, 12, KernelDraws(0, first=1), population)
+    result, seen = watch(population=population)
+    assert_array_equal(result.best, best)
+    assert_allclose([distance(children) for children in seen[1:]], errors[1:, 1:])
 
 
 def test_the_best_is_kept_and_the_record_is_consistent():

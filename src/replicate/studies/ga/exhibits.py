@@ -1,9 +1,15 @@
 """The genetic backpropagation paper's figures."""
 
+import numpy as np
+import pandas as pd
+
+from replicate.evaluation.metrics import median_seed, rmse
 from replicate.figures.audit import curves
 from replicate.figures.exhibit import Plot, Table, relabelled
 from replicate.figures.forecasts import forecast_lines, ratio_axis
+from replicate.figures.movable import Axis, Line, Slider, View, movable
 from replicate.figures.style import (
+    ACTUAL,
     BLACK,
     GREY,
     LAST_PRICE,
@@ -15,7 +21,7 @@ from replicate.figures.style import (
     legend_above,
     styled,
 )
-from replicate.studies.ga.experiments import CLASSIC, Experiments
+from replicate.studies.ga.experiments import CLASSIC, LATE, Experiments
 
 DEPTHS = {2: "Two hidden layers", 1: "One hidden layer"}
 
@@ -31,7 +37,8 @@ def convergence(study: Experiments) -> Plot:
     ratio_axis(panels[0].yaxis)
     legend_above(figure, panels[0])
     caption = (
-        "Convergence with and without the genetic start: the median run, inside the central 90%."
+        "Our median runs, with the central 90% of runs shaded. The gap at iteration 0 is what the "
+        "search gains; see how long it lasts."
     )
     return Plot.of(figure, caption, "Error curves for both starts, at each depth.")
 
@@ -42,13 +49,20 @@ def depths(study: Experiments) -> Plot:
     for (depth, label), line in zip(DEPTHS.items(), (VERMILION, SKY), strict=True):
         curves(axes, study.errors(depth=depth), label, line)
     axes.axvline(
-        study.paper.claims["ga-2"].published, color=BLACK, ls="--", lw=1, label="Published crossing"
+        study.paper.claims["ga-2"].published,
+        color=BLACK,
+        ls="--",
+        lw=1,
+        label="The paper's crossing",
     )
     axes.set(xlabel="Iteration", ylabel="Total training error (scaled)")
     ratio_axis(axes.yaxis)
     legend_above(figure, axes)
-    caption = "Convergence of the two depths: the median run, inside the central 90%."
-    return Plot.of(figure, caption, "Two falling error curves with their bands.")
+    caption = (
+        "Our median runs, with the central 90% of runs shaded. To agree with the paper, the two "
+        "curves would cross near the dashed line."
+    )
+    return Plot.of(figure, caption, "Two falling error curves with their bands.", claims=["ga-2"])
 
 
 @styled
@@ -56,15 +70,50 @@ def forecasts(study: Experiments) -> Plot:
     improved, classic = (study.seeded(**settings).table for settings in ({}, CLASSIC))
     lines = {
         REBUILT: improved,
-        "The paper's classic BP": classic,
+        "Classic BP, rebuilt": classic,
         LAST_PRICE: improved.query("seed == 0").assign(forecast=lambda table: table["last"]),
     }
     caption = (
-        "Improved BP (as published) and classic BP on the test days: median runs, inside "
-        "the central 90%."
+        "Our median runs of improved BP, in orange, and classic BP, with the central 90% of runs "
+        "shaded. Compare their distance from the index with the last price's."
     )
     alt = "Lines of the index, the two networks' forecasts and the last price."
     return Plot.of(forecast_lines(lines, f"Close ({study.dataset.unit})"), caption, alt)
+
+
+def by_iteration(study: Experiments) -> Plot:
+    """The forecasts of the two median runs, had their training been stopped sooner."""
+    stops = np.unique(np.linspace(0, study.method.iterations, 21).round().clip(1).astype(int))
+    runs: dict[str, list[pd.DataFrame]] = {}
+    for name, settings in {"Improved BP": {}, "Classic BP": CLASSIC}.items():
+        seed = int(median_seed(study.seeded(**settings).table)["seed"].iloc[0])
+        methods = (study.method.changed(**settings | {"iterations": int(n)}) for n in stops)
+        runs[name] = [study.first_run(method, seed)[0].set_index("date") for method in methods]
+
+    def view(stop: int) -> View:
+        improved, classic = (tables[stop] for tables in runs.values())
+        lines = {
+            ACTUAL: Line(improved["actual"], BLACK),
+            "Our improved BP": Line(improved["forecast"], VERMILION),
+            "Our classic BP": Line(classic["forecast"], SKY),
+        }
+        note = (
+            f"RMSE: improved {rmse(improved):.4g}, classic {rmse(classic):.4g}, "
+            f"last price {rmse(improved, 'last'):.4g}."
+        )
+        return View(lines, note)
+
+    drawn = pd.concat([table for tables in runs.values() for table in tables])
+    prices = drawn[["actual", "forecast"]].to_numpy()
+    prices = prices[np.isfinite(prices)]
+    close = Axis(f"Close ({study.dataset.unit})", (0.98 * prices.min(), 1.02 * prices.max()))
+    slider = Slider("Iterations", [f"{n:,}" for n in stops], int(np.abs(stops - LATE).argmin()))
+    caption = (
+        "The two runs of Figure 3, with their training stopped sooner. A head start shows as a gap "
+        "between the two forecasts, which closes if the other network catches up."
+    )
+    alt = "The index on the test days, and the forecasts of two partly trained networks."
+    return movable([slider], view, Axis("Date forecast"), close, caption, alt)
 
 
 @styled
@@ -106,7 +155,7 @@ def costs(study: Experiments) -> Table:
     columns = ["Passes over the data", *DEPTHS.values()]
     caption = (
         f"Median test RMSE in {study.dataset.unit}, and the two-layer network's cost, search "
-        "included."
+        "included. Compare the first row with the second, and then with the third."
     )
     return Table(relabelled(study.costs, "Model", models, columns), caption, "{:,.0f}")
 
@@ -119,6 +168,6 @@ def rate_rules(study: Experiments) -> Table:
     loops = study.method.iterations * (study.method.depth + 1)
     return Table(
         rules,
-        f"How often the rate rule fires in a run's inner loops, at most {loops:,}.",
+        f"How often the rate rule fires in a run. It has a chance in each of up to {loops:,} turns.",
         "{:,.0f}",
     )
