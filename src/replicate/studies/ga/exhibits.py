@@ -105,7 +105,8 @@ def by_iteration(study: Experiments) -> Plot:
 
     drawn = pd.concat([table for tables in runs.values() for table in tables])
     prices = drawn[["actual", "forecast"]].to_numpy()
-    prices = prices[np.isfinite(prices)]
+    # A linear output can start far away, and must not flatten every other view.
+    prices = prices[(prices > drawn["actual"].min() / 2) & (prices < 1.5 * drawn["actual"].max())]
     close = Axis(f"Close ({study.dataset.unit})", (0.98 * prices.min(), 1.02 * prices.max()))
     slider = Slider("Iterations", [f"{n:,}" for n in stops], int(np.abs(stops - LATE).argmin()))
     caption = (
@@ -168,6 +169,6 @@ def rate_rules(study: Experiments) -> Table:
     loops = study.method.iterations * (study.method.depth + 1)
     return Table(
         rules,
-        f"How often the rate rule fires in a run. It has a chance in each of up to {loops:,} turns.",
+        f"How often the rate rule fires in a run. Its layers take up to {loops:,} turns.",
         "{:,.0f}",
     )
