@@ -5,19 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
 
 from replicate import BackpropNetwork
 from replicate.errors import DivergenceWarning
+from replicate.publish.taught import taught
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-FUNCTIONS = {"linear": lambda x: x, "tanh": np.tanh, "logistic": expit}
-SLOPES = {"linear": np.ones_like, "tanh": lambda a: 1 - a * a, "logistic": lambda a: a * (1 - a)}
+LMS, GA = taught("lms"), taught("ga")
 
 
 class Oracle:
-    """The same network in plain NumPy, with random rows and a random start."""
+    """The network that the lms chapter writes out, with random rows and a random start."""
 
     def __init__(
         self, sizes=(3, 5, 4, 2), n_rows=70, activation="tanh", output="linear", loss="mse"
@@ -30,42 +29,23 @@ class Oracle:
             "output": output,
             "loss": loss,
         }
-        self.names = [activation] * (len(sizes) - 2) + [output]
-        self.shapes = [(units, inputs + 1) for inputs, units in pairwise(sizes)]
-        ends = np.cumsum([0] + [rows * columns for rows, columns in self.shapes])
-        self.parts = [slice(*pair) for pair in pairwise(ends)]
-        self.start = rng.uniform(-1, 1, ends[-1])
+        self.shape = sizes, [activation] * (len(sizes) - 2) + [output]
+        n_weights = sum(units * (inputs + 1) for inputs, units in pairwise(sizes))
+        self.start = rng.uniform(-1, 1, n_weights)
         self.scale = 1 / self.Y.size if loss == "mse" else 0.5
 
     def fit(self, **settings):
         return BackpropNetwork(start=self.start, **self.settings, **settings).fit(self.X, self.Y)
 
-    def layers(self, weights):
-        return [
-            weights[part].reshape(shape)
-            for part, shape in zip(self.parts, self.shapes, strict=True)
-        ]
+    def outputs(self, weights):
+        return LMS.forward(weights, self.X, *self.shape)[-1]
 
-    def values(self, weights, X):
-        values = [X]
-        for layer, name in zip(self.layers(weights), self.names, strict=True):
-            values.append(FUNCTIONS[name](values[-1] @ layer[:, :-1].T + layer[:, -1]))
-        return values
+    def objective(self, weights):
+        half_sse, gradient = LMS.backprop(weights, self.X, self.Y, *self.shape)
+        return 2 * self.scale * half_sse, 2 * self.scale * gradient
 
     def loss(self, weights):
-        return self.scale * ((self.values(weights, self.X)[-1] - self.Y) ** 2).sum()
-
-    def half_sse_gradient(self, weights, X, Y):
-        values, gradients = self.values(weights, X), []
-        error = values[-1] - Y
-        for depth, layer in reversed(list(enumerate(self.layers(weights)))):
-            delta = error * SLOPES[self.names[depth]](values[depth + 1])
-            gradients.insert(0, np.c_[delta.T @ values[depth], delta.sum(axis=0)].ravel())
-            error = delta @ layer[:, :-1]
-        return np.concatenate(gradients)
-
-    def gradient(self, weights):
-        return 2 * self.scale * self.half_sse_gradient(weights, self.X, self.Y)
+        return self.objective(weights)[0]
 
 
 oracles = st.builds(
@@ -103,15 +83,12 @@ def test_the_gradient_matches_finite_differences(oracle):
 @quick
 @given(oracles, st.sampled_from([0, 0.4]))
 def test_batch_training(oracle, momentum):
-    weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
-    for _ in range(5):
-        step = momentum * step - (1 - momentum) * 1e-3 * oracle.gradient(weights)
-        weights = weights + step
-        curve.append(oracle.loss(weights))
+    path = GA.descend(oracle.objective, oracle.start, 1e-3, momentum, 5)
+    weights, curve = path[-1], [oracle.loss(each) for each in path]
     network = oracle.fit(rate=1e-3, momentum=momentum, epochs=5)
     assert_allclose(network.weights_, weights, atol=1e-11)
     assert_allclose(network.loss_curve_, curve, rtol=1e-10)
-    assert_allclose(network.predict(oracle.X), oracle.values(weights, oracle.X)[-1], atol=1e-10)
+    assert_allclose(network.predict(oracle.X), oracle.outputs(weights), atol=1e-10)
     assert network.n_passes_ == 5
 
 
@@ -121,8 +98,8 @@ def test_online_training(oracle, momentum):
     weights, step, curve = oracle.start, 0, [oracle.loss(oracle.start)]
     for _ in range(2):
         for x, y in zip(oracle.X, oracle.Y, strict=True):
-            gradient = oracle.half_sse_gradient(weights, x[None], y[None])
-            step = momentum * step - (1 - momentum) * 0.01 * gradient
+            _, gradient = LMS.backprop(weights, x[None], y[None], *oracle.shape)
+            step = GA.momentum_step(step, gradient, 0.01, momentum)
             weights = weights + step
         curve.append(oracle.loss(weights))
     network = oracle.fit(trainer="online", momentum=momentum, epochs=2)
@@ -130,22 +107,20 @@ def test_online_training(oracle, momentum):
     assert_allclose(network.loss_curve_, curve, rtol=1e-10)
 
 
+@quick
+@given(oracles)
+def test_one_online_pass(oracle):
+    weights = LMS.online_pass(oracle.start, oracle.X, oracle.Y, *oracle.shape, 0.01)
+    assert_allclose(oracle.fit(trainer="online", epochs=1).weights_, weights, atol=1e-11)
+
+
 @pytest.mark.parametrize("momentum", [0, 0.9])
 def test_adaptive_training(momentum):
     oracle = Oracle()
-    weights, rate, curve, ratios = oracle.start, 0.5, [oracle.loss(oracle.start)], []
-    step = -rate * oracle.gradient(weights)
-    for _ in range(80):
-        step = momentum * step - (1 - momentum) * rate * oracle.gradient(weights)
-        ratios.append(oracle.loss(weights + step) / curve[-1])
-        if ratios[-1] > 1.04:
-            rate *= 0.7
-            step = -rate * oracle.gradient(weights)
-        else:
-            weights = weights + step
-            rate *= 1.05 if ratios[-1] < 1 else 1
-        curve.append(oracle.loss(weights))
-    assert set(np.digitize(ratios, [1, 1.04])) == {0, 1, 2}, "each branch must be taken"
+    weights, curve, rates = taught("wavelet").adaptive_descent(
+        oracle.objective, oracle.start, 80, rate=0.5, momentum=momentum
+    )
+    assert set(np.sign(np.diff(rates))) == {-1, 0, 1}, "each branch must be taken"
     network = oracle.fit(trainer="adaptive", rate=0.5, momentum=momentum, epochs=80)
     assert_allclose(network.loss_curve_, curve, rtol=1e-8)
     assert_allclose(network.weights_, weights, atol=1e-8)
@@ -155,26 +130,19 @@ def test_adaptive_training(momentum):
 @pytest.mark.parametrize(("rise", "fall"), [(1.2, 0.8), (1, 1)])
 def test_layerwise_training(keep, rise, fall):
     oracle = Oracle(loss="half_sse")
-    weights, steps, rates = oracle.start.copy(), np.zeros_like(oracle.start), [0.03] * 3
-    curve, factors = [oracle.loss(weights)], []
-
-    def move(weights, steps, layer):
-        part = oracle.parts[layer]
-        steps[part] = 0.4 * steps[part] - 0.6 * rates[layer] * oracle.gradient(weights)[part]
-        weights[part] += steps[part]
-
-    for _ in range(6):
-        for layer in (2, 1, 0):
-            before = oracle.loss(weights)
-            inner = (weights, steps) if keep else (weights.copy(), steps.copy())
-            for _ in range(3):
-                move(*inner, layer)
-            ratio = oracle.loss(inner[0]) / before
-            factors.append(0.98 if ratio > rise else 1.02 if ratio < fall else 1)
-            rates[layer] *= factors[-1]
-            if not keep:
-                move(weights, steps, layer)
-        curve.append(oracle.loss(weights))
+    layers = LMS.layers_of(np.arange(len(oracle.start)), oracle.shape[0])
+    weights, curve, rates = GA.layer_by_layer(
+        oracle.objective,
+        oracle.start,
+        layers,
+        0.03,
+        0.4,
+        6,
+        inner=3,
+        keep=keep,
+        limits=(fall, rise),
+    )
+    factors = (rates[1:] / rates[:-1]).round(6).ravel()
     assert {0.98, 1.02} <= set(factors), "each branch must be taken"
 
     network = oracle.fit(
