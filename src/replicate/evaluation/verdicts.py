@@ -236,7 +236,7 @@ def _rank(claim: Claim, part: Part) -> Ruling:
     if published > claim.limit:
         verdict = "inconclusive" if own > claim.limit else "not reproduced"
     brief = claim.spell(published)
-    text = f"in the top {brief}, and our winners in the top {claim.spell(own)}"
+    text = f"top {brief}; our winners, top {claim.spell(own)}"
     return Ruling(
         verdict, published, brief, text, part.values, (claim.limit,), claim.quantity, -published
     )

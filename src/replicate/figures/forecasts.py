@@ -12,8 +12,8 @@ from replicate.figures.exhibit import Table, p_value
 from replicate.figures.style import ACTUAL, BLACK, GREY, canvas, colour, label, legend_above
 
 FEW_POINTS = 60
-SUSPENSION = 3
-"""Times the usual interval between two blocks. No holiday makes it that long."""
+SUSPENSION = pd.Timedelta(days=14)
+"""No holiday is this long. Among weekly or monthly bars, a gap is also three times the usual."""
 MEDIAN_MARK: dict[str, Any] = {
     "marker": "|",
     "ms": 11,
@@ -33,8 +33,8 @@ def with_gaps(values: pd.Series) -> pd.Series:
     """A missing value in each suspension, so that no line is drawn across it."""
     dates = values.index
     intervals = dates.to_series().diff()
-    resumed = dates[intervals > SUSPENSION * intervals.median()]
-    return values.reindex(dates.union(resumed - intervals.median()))
+    resumed = dates[(intervals > SUSPENSION) & (intervals > 3 * intervals.median())]
+    return values.reindex(dates.union(resumed - pd.Timedelta(days=1)))
 
 
 def forecast_lines(tables: Mapping[str, pd.DataFrame], unit: str) -> Figure:

@@ -25,13 +25,18 @@ def statements(study: BaseExperiments) -> Statements:
     return Statements(said, "The claims, each with its rule and a link to its evidence.")
 
 
+def _part_name(claim: str, part: str) -> str:
+    words = (word.upper() if word in ("bp", "svm") else word for word in part.split("_"))
+    return f"{claim}, {' '.join(words)}" if part else claim
+
+
 @styled
 def distribution(study: BaseExperiments, *claims: str) -> Plot:
     """Our runs for some claims, with the published value or the threshold marked."""
     rulings = {}
     for claim in claims:
         for label, ruling in study.judgement(claim).rulings.items():
-            title = f"{claim}, {label.replace('_', ' ')}" if label else claim
+            title = _part_name(claim, label)
             title += f"\n{ruling.verdict}" if study.gives_verdicts else ""
             rulings[title] = ruling, study.paper.claims[claim].passing(ruling.marks)
     caption = (
@@ -70,7 +75,7 @@ def verdicts(study: BaseExperiments) -> Table:
         }
         for part, ruling in parts.items() if len(parts) > 1 else ():
             row: dict[str, Any] = {"Verdict": ruling.verdict, "Our runs": ruling.text}
-            rows[f"{name}, {part.replace('_', ' ')}"] = row
+            rows[_part_name(name, part)] = row
         notes += f" For {name}, {evidence.note}." if evidence.note else ""
         if stand_in:
             stand_ins.setdefault(evidence.stand_in.lower(), []).append(name)
