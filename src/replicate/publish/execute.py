@@ -139,7 +139,7 @@ def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
                 source,
                 None,
                 kernel_name="python3",
-                cwd=scratch,
+                resources={"metadata": {"path": scratch}},  # `cwd` would move every thread
                 progress_bar={"desc": f"{name:<12}", "bar_format": _PROGRESS},
                 request_save_on_cell_execute=False,
                 extra_arguments=_QUIET_KERNEL,

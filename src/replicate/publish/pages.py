@@ -19,6 +19,7 @@ from replicate.publish.execute import attachments, code_cells
 from replicate.publish.prose import MAGIC
 from replicate.publish.results import Results
 
+_PAGE_LINK = re.compile(r"(\]\([\w-]+)\.md\)")
 _SOURCE_LINK = re.compile(r"\[([^\[\]]+)\]\(\.\./src/replicate/([\w/]+\.py)\)")
 
 
@@ -76,7 +77,8 @@ def link_sources(notebook: NotebookNode) -> set[str]:
 
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            cell.source = _SOURCE_LINK.sub(listed, cell.source)
+            # And a link to another page's source finds it, be it Markdown or a notebook by now.
+            cell.source = _PAGE_LINK.sub(r"\1)", _SOURCE_LINK.sub(listed, cell.source))
     return files
 
 
