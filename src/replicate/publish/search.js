@@ -44,5 +44,6 @@ const Search = {
 addEventListener("DOMContentLoaded", () => {
   const query = new URLSearchParams(location.search).get("q") ?? "";
   document.querySelectorAll("input[name=q]").forEach((box) => (box.value = query));
-  Search.performSearch(query);
+  // The theme loads this script on every page, which stops Sphinx from marking the words itself.
+  query ? Search.performSearch(query) : SphinxHighlight.highlightSearchWords();
 });
