@@ -11,12 +11,14 @@ from typer.core import TyperGroup
 
 from replicate.cli import apply, book, data, exercises
 from replicate.errors import ReplicateError
+from replicate.processes import collect_garbage_rarely
 from replicate.text import printable
 
 
 class _OneLineErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+        collect_garbage_rarely()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, TextIOWrapper):  # a pipe may have no letter for a user's name
                 stream.reconfigure(errors="backslashreplace")

@@ -29,7 +29,11 @@ T = TypeVar("T")
 PAGES_WORTH_PAIRING = 4
 """With fewer, one is likely to be most of the work, and should have all the workers."""
 _PROGRESS = "{desc}{bar:30} {n}/{total} cells, {elapsed}"
-_QUIET_KERNEL = ["--IPKernelApp.log_level=ERROR", "--HistoryManager.enabled=False"]
+_KERNEL = [
+    "--IPKernelApp.log_level=ERROR",
+    "--HistoryManager.enabled=False",
+    "--IPKernelApp.exec_lines=__import__('replicate.processes').processes.collect_garbage_rarely()",
+]
 # The kernel would wait in vain for joblib's resource tracker, which outlives it by design.
 _BRIEF_SHUTDOWN = Config({"KernelManager": {"shutdown_wait_time": 0.6}})
 
@@ -142,7 +146,7 @@ def _outputs(name: str, notebook: NotebookNode) -> tuple[list[Any], float]:
                 resources={"metadata": {"path": scratch}},  # `cwd` would move every thread
                 progress_bar={"desc": f"{name:<12}", "bar_format": _PROGRESS},
                 request_save_on_cell_execute=False,
-                extra_arguments=_QUIET_KERNEL,
+                extra_arguments=_KERNEL,
                 config=_BRIEF_SHUTDOWN,
                 on_cell_start=note_start,
                 on_cell_executed=refuse_warnings,

@@ -17,8 +17,9 @@ from replicate.publish import search
 
 PLOTLY = "plotly.min.js"
 _PROGRAM = """
-import os, jupyter_book.cli.main, replicate.processes
+import os, replicate.processes
 replicate.processes.end_with(os.getppid())
+import jupyter_book.cli.main
 jupyter_book.cli.main.main()
 """
 
