@@ -29,6 +29,8 @@ OutMatrix = Annotated[Floats, types.float64[:, ::1]]
 OutCube = Annotated[Floats, types.float64[:, :, ::1]]
 OutIndices = Annotated[Integers, types.int64[::1]]
 
+CPU = cpu_target.target_context.codegen().magic_tuple()  # its family, name and features
+
 # No fastmath, which would change bits between CPUs. Division by zero gives inf, as in NumPy.
 # Without Numba's runtime a kernel cannot allocate, and array views cost no reference counting.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -86,8 +88,7 @@ class _InOurCache(caching.NullCache):
     """Numba's own cache misses an edit to a helper in another file, and aborts on a damaged one."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        cpu = cpu_target.target_context.codegen().magic_tuple()
-        self.key = cache.Keys().of((function.__qualname__, cpu), [function.__module__])
+        self.key = cache.Keys().of((function.__qualname__, CPU), [function.__module__])
         self.folder = cache_root() / "kernels"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

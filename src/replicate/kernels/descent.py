@@ -7,7 +7,7 @@ as the weights.
 
 import math
 
-from replicate.kernels.backprop import Data, Network, loss_and_gradient
+from replicate.kernels.backprop import Data, Network, loss_and_gradient, partial_pass
 from replicate.kernels.compiled import OutMatrix, OutVector, Vector, inlined, kernel
 
 ROOM = 5
@@ -132,14 +132,18 @@ def train_layerwise(
     rise: float,
     fall: float,
 ) -> tuple[int, int]:
-    """One layer at a time from the back, each at its own rate. Also counts the changes of rate."""
-    gradient = room[0]
-    loss = curve[0] = loss_and_gradient(network, data, weights, gradient)
+    """One layer at a time from the back, each at its own rate. Also counts the changes of rate.
+
+    ``network`` needs room for every block, as the layers below the one that moves are not redone.
+    """
+    gradient, n_layers = room[0], len(rates)
+    loss = curve[0] = loss_and_gradient(network, data, weights, gradient[:0])
     n_changes = 0
     for epoch in range(len(curve) - 1):
         if _finished(curve, epoch, goal, stall):
             return epoch, n_changes
-        for layer in range(len(rates) - 1, -1, -1):
+        for layer in range(n_layers - 1, -1, -1):
+            partial_pass(network, data, weights, gradient, n_layers, layer, layer + 1)
             part = slice(network.first_weight[layer], network.first_weight[layer + 1])
             own, slope, last_step = weights[part], gradient[part], room[1][part]
             old_own, old_slope, old_step = room[2][part], room[3][part], room[4][part]
@@ -148,9 +152,10 @@ def train_layerwise(
             _copy(last_step, old_step)
 
             before = loss
-            for _ in range(inner_steps):
+            for step in range(1, inner_steps + 1):
                 _step(own, last_step, slope, rates[layer], momentum)
-                loss = loss_and_gradient(network, data, weights, gradient)
+                end = layer + 1 if step < inner_steps else layer  # nothing reads the last slope
+                loss = partial_pass(network, data, weights, gradient, layer, layer, end)
             if not loss <= rise * before:
                 rates[layer] *= 0.98
                 n_changes += 1
@@ -162,6 +167,6 @@ def train_layerwise(
                 _copy(old_own, own)
                 _copy(old_step, last_step)
                 _step(own, last_step, old_slope, rates[layer], momentum)
-                loss = loss_and_gradient(network, data, weights, gradient)
+                loss = partial_pass(network, data, weights, gradient, layer, layer, layer)
         curve[epoch + 1] = loss
     return len(curve) - 1, n_changes

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from replicate.kernels.compiled import Floats, OutVector, inlined, kernel
 from replicate.kernels.lanes import (
     LANES,
+    STRIP,
     Lanes,
     at_least,
     at_most,
     fma,
     load,
+    load_strip,
     low_bits_as_exponent,
     padded,
     store,
@@ -77,10 +79,25 @@ def activate(function: int, x: Lanes) -> Lanes:
     return x
 
 
+@inlined
+def _apply_to_strips(function: int, values: OutVector, end: int) -> None:
+    for i in range(0, end, STRIP):
+        x = load_strip(values, i)
+        store(values, i, exp(x) if function == EXP else activate(function, x))
+
+
 @kernel
 def apply(function: int, values: OutVector) -> None:
     """Replace the values, whole lanes of them, by ``function`` of each."""
-    for i in range(0, len(values), LANES):
+    end = len(values) - len(values) % STRIP
+    # A loop for each function keeps its constants in registers.
+    if function == TANH:
+        _apply_to_strips(TANH, values, end)
+    elif function == LOGISTIC:
+        _apply_to_strips(LOGISTIC, values, end)
+    elif function == EXP:
+        _apply_to_strips(EXP, values, end)
+    for i in range(end, len(values), LANES):
         x = load(values, i)
         store(values, i, exp(x) if function == EXP else activate(function, x))
 

@@ -104,8 +104,8 @@ class BackpropNetwork(MultiOutputMixin, RegressorMixin, BaseEstimator):
         How often ``rise`` or ``fall`` changed a rate.
     n_passes_
         The cost, in passes over the rows that led to a step, kept or not: one an epoch, but for
-        the layerwise trainer one for each step on each layer. The batch trainer does the same
-        work with ``epochs=n_passes_``.
+        the layerwise trainer one for each step on each layer. The batch trainer takes as many
+        steps with ``epochs=n_passes_``.
     diverged_
         Whether the loss or a weight stopped being finite. Every prediction is then NaN.
 
@@ -198,8 +198,9 @@ class BackpropNetwork(MultiOutputMixin, RegressorMixin, BaseEstimator):
             keep = bool(self.keep_inner_steps)
             rise, fall = checks.number("rise", self.rise, 1), checks.number("fall", self.fall, 0, 1)
             rates = np.full(len(loss.functions), rate)
+            network = make_network(loss.sizes, loss.functions, len(loss.data.inputs))
             epochs, n_changes = descent.train_layerwise(
-                *problem, room, goal, stall, rates, momentum, steps, keep, rise, fall
+                network, *problem[1:], room, goal, stall, rates, momentum, steps, keep, rise, fall
             )
             passes_an_epoch = len(rates) * (steps if keep else steps + 1)
 
