@@ -22,12 +22,14 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from replicate.kernels.compiled import CPU, Floats, inlined
 
 LANES = 8  # one AVX-512 register, or one cache line
+
 BLOCK = 64  # enough independent lanes to keep the multipliers busy
 
 # AVX-512's registers hold four blocks, and AVX2's one. This may set how much is worked on at once,
 # but never the order of a sum.
 WIDE = "+avx512f" in CPU[2]
 STRIP = BLOCK if WIDE else 2 * LANES  # as many lanes as leave registers free for a long formula
+BAND = 4 * LANES if WIDE else 2 * LANES  # four registers
 
 Lanes = Any  # in annotations: lanes exist only in compiled code
 intrinsic: Any = extending.intrinsic  # callers do not pass the first parameter of each
@@ -113,8 +115,8 @@ def _spreader(count: int) -> Any:
 
 # load(array, index) is the values from array[index] onward; spread(x) is x in every lane.
 load, load_pair, load_block = _loader(LANES), _loader(2 * LANES), _loader(BLOCK)
-load_strip = _loader(STRIP)
-spread, spread_block = _spreader(LANES), _spreader(BLOCK)
+load_band, load_strip = _loader(BAND), _loader(STRIP)
+spread, spread_band, spread_block = _spreader(LANES), _spreader(BAND), _spreader(BLOCK)
 
 
 @intrinsic

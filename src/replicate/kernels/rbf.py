@@ -25,6 +25,7 @@ from replicate.kernels.lanes import (
     BLOCK,
     LANES,
     Lanes,
+    accumulate,
     add_products,
     aligned_zeros,
     fma,
@@ -107,11 +108,6 @@ def _outputs(table: Matrix, blocks: Matrix, room: OutMatrix, result: OutMatrix) 
         store(result, (b, 0), _forward(table, blocks[b], room[0], room[1]))
 
 
-@inlined
-def _add(sums: OutCube, unit: int, column: int, a: Lanes, b: Lanes) -> None:
-    store(sums, (unit, column, 0), add_products(a, b, load(sums, (unit, column, 0))))
-
-
 @kernel
 def _loss_and_gradient(
     table: Matrix,
@@ -133,14 +129,14 @@ def _loss_and_gradient(
         output = _forward(table, blocks[b], bumps, squares)
         error = (output - load_block(targets, (b, 0))) * rows_present(b, n_rows)
         squared_errors = add_products(error, error, squared_errors)
-        _add(sums, n_units, WEIGHT, error, spread_block(1.0))
+        accumulate(sums, (n_units, WEIGHT, 0), error, spread_block(1.0))
         for unit in range(n_units):
             share = error * load_block(bumps, unit * BLOCK)
-            _add(sums, unit, WEIGHT, share, spread_block(1.0))
-            _add(sums, unit, WIDTH, share, load_block(squares, unit * BLOCK))
+            accumulate(sums, (unit, WEIGHT, 0), share, spread_block(1.0))
+            accumulate(sums, (unit, WIDTH, 0), share, load_block(squares, unit * BLOCK))
             for column in range(CENTRE, n_columns):
                 x = load_block(blocks, (b, (column - CENTRE) * BLOCK))
-                _add(sums, unit, column, share, x - item(table, (unit, column)))
+                accumulate(sums, (unit, column, 0), share, x - item(table, (unit, column)))
 
     for unit in range(n_units + 1):
         for column in range(n_columns):

@@ -11,7 +11,7 @@ from replicate.errors import ReplicateError
 from replicate.kernels import rbf
 from replicate.kernels.compiled import Floats
 from replicate.kernels.gaussian import bumps
-from replicate.kernels.leave_one_out import ROOM, leave_one_out_error
+from replicate.kernels.leave_one_out import leave_one_out_errors
 from replicate.models import checks
 
 MOST_ROWS = 10_000
@@ -65,7 +65,9 @@ class LSSVR(RegressorMixin, BaseEstimator):
         X, y = checks.training_data(self, X, y)
         gamma = checks.positive("gamma", self.gamma)
         sigma = checks.positive("sigma", self.sigma)
-        matrix = _kernel_matrix(X, sigma)
+        _check_size(X)
+        # The lower triangle of K, in the column order that LAPACK works on without a copy.
+        matrix = bumps(X, np.full(len(X), sigma), X, upper_only=True).T
         matrix.flat[:: len(X) + 1] += 1 / gamma
         factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
         if failed:
@@ -114,30 +116,13 @@ def leave_one_out_grid(X: ArrayLike, y: ArrayLike, gammas: ArrayLike, sigmas: Ar
     sigmas = [checks.positive("sigma", sigma) for sigma in checks.finite_vector("sigmas", sigmas)]
     if len(X) < 2:
         raise ReplicateError("Leaving one row out needs at least two.")
-    errors = np.empty((len(gammas), len(sigmas)))
-    for column, sigma in enumerate(sigmas):
-        basis, *tridiagonal = _tridiagonalise(_kernel_matrix(X, sigma))
-        reduced = (basis, *tridiagonal, basis.sum(axis=1), basis @ y)
-        for row, gamma in enumerate(gammas):
-            errors[row, column] = leave_one_out_error(*reduced, gamma, np.zeros((ROOM, len(y))))
-    return errors
+    _check_size(X)
+    return leave_one_out_errors(X, y, np.array(gammas), sigmas)
 
 
-def _kernel_matrix(X: Floats, sigma: float) -> Floats:
-    """The lower triangle of K, in the column order that LAPACK works on without a copy."""
+def _check_size(X: Floats) -> None:
     if len(X) > MOST_ROWS:
         raise ReplicateError(
             f"LS-SVR takes at most {MOST_ROWS:,} rows, as it solves a dense system with one "
             f"equation for each; got {len(X):,}. Train on a shorter span."
         )
-    return bumps(X, np.full(len(X), sigma), X, upper_only=True).T
-
-
-def _tridiagonalise(lower: Floats) -> tuple[Floats, Floats, Floats]:
-    """Q' and the two diagonals of T, for a symmetric matrix Q T Q'."""
-    work = 64 * len(lower)  # with less, LAPACK falls back on its slow unblocked code
-    reflectors, diagonal, off_diagonal, scales, _ = lapack.dsytrd(
-        lower, lower=True, lwork=work, overwrite_a=True
-    )
-    q, _ = lapack.dorghr(reflectors, scales, lwork=work, overwrite_a=True)
-    return q.T, diagonal, off_diagonal

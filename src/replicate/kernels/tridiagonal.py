@@ -1,0 +1,165 @@
+"""Householder's reduction of a positive semi-definite matrix to Q T Q', with T tridiagonal.
+
+Unlike LAPACK's, it stops once what is left of the matrix is rounding error, which comes early for
+a wide Gaussian kernel. Q then has only as many columns as the matrix has rank.
+
+The matrix is its lower triangle in bands of ``BAND`` rows. A band runs column after column, to the
+end of its square on the diagonal. Idle rows of any finite values make the bands whole. They come
+first, where they cost least, and every index counts them.
+"""
+
+import math
+from typing import NamedTuple
+
+from replicate.kernels.compiled import Matrix, OutMatrix, OutVector, inlined, kernel
+from replicate.kernels.lanes import (
+    BAND,
+    LANES,
+    Lanes,
+    accumulate,
+    add_products,
+    aligned_zeros,
+    fma,
+    item,
+    load,
+    load_band,
+    padded,
+    spread,
+    spread_band,
+    store,
+    total,
+)
+
+Two = tuple[Lanes, Lanes]
+
+
+class Reduction(NamedTuple):
+    """Q' and T, and room to find them. One serves any number of matrices of its size."""
+
+    basis: OutMatrix  # Q'
+    diagonal: OutVector
+    off_diagonal: OutVector  # entry k joins k - 1 and k
+    reflectors: OutMatrix  # row k is the u of a reflection I - u u'. Its first k entries are zero
+    room: OutMatrix
+    sums: OutVector  # LANES running sums for each column
+
+
+def make_reduction(n: int) -> Reduction:
+    """For matrices of ``n`` rows."""
+    n = padded(n, BAND)
+    wide = n + LANES  # rows a power of two apart would crowd each other out of the cache
+    shapes = [(n, wide), (n,), (n + 1,), (n + 2, n), (2, n), (n * LANES,)]
+    return Reduction(*(aligned_zeros(*shape) for shape in shapes))
+
+
+@inlined
+def _at(row: int, column: int) -> int:
+    first = row - row % BAND
+    return first * (first + BAND) // 2 + column * BAND + row % BAND
+
+
+@inlined
+def _dot(a: OutVector, b: OutVector, first: int) -> float:
+    sums = spread(0.0)
+    for i in range(first, len(a), BAND):
+        sums = add_products(load_band(a, i), load_band(b, i), sums)
+    return total(sums)
+
+
+@kernel
+def tridiagonalise(matrix: OutVector, idle: int, negligible: float, into: Reduction) -> int:
+    """Reduce ``matrix``, which is overwritten, until the trace of the rest is ``negligible``.
+
+    Returns where the rows of ``into.basis`` end.
+    """
+    w, product, sums = into.room[0], into.room[1], into.sums
+    n = len(w)
+    for k in range(idle, n):
+        # The reflection by v takes v w' + w v' from the matrix. That is put off until the pass that
+        # multiplies the matrix by the next reflector u, so that each step reads the matrix once.
+        v, u, first = into.reflectors[k], into.reflectors[k + 1], k - k % BAND
+        for i in range(first, len(u), BAND):
+            column = load_band(matrix, _at(i, k))
+            store(u, i, fma(-w[k], load_band(v, i), fma(-v[k], load_band(w, i), column)))
+        into.diagonal[k] = u[k]
+        for i in range(first, k + 1):
+            u[i] = 0.0
+        if k == n - 1:
+            break
+        if into.diagonal[k] <= negligible:
+            rest = 0.0
+            for i in range(k, n):
+                rest += matrix[_at(i, i)] - 2 * v[i] * w[i]
+            if rest <= negligible:
+                break
+
+        length = math.copysign(math.sqrt(_dot(u, u, first)), u[k + 1])
+        into.off_diagonal[k + 1] = -length
+        u[k + 1] += length
+        # A column so short that its squares lose digits needs no reflection.
+        scale = 1 / math.sqrt(length * u[k + 1]) if abs(length) > 1e-100 else 0.0
+        for i in range(first, len(u), BAND):
+            store(u, i, scale * load_band(u, i))
+
+        for i in range(first, len(u), BAND):
+            v_rows, w_rows, u_rows = load_band(v, i), load_band(w, i), load_band(u, i)
+            row_sums, at = spread_band(0.0), _at(i, k + 1)
+            for j in range(k + 1, i + BAND):
+                column = fma(-item(w, j), v_rows, fma(-item(v, j), w_rows, load_band(matrix, at)))
+                store(matrix, at, column)
+                row_sums = fma(item(u, j), column, row_sums)
+                if j < i:  # its mirror image above the diagonal
+                    accumulate(sums, j * LANES, column, u_rows)
+                at += BAND
+            store(product, i, row_sums)
+        for j in range(k + 1, len(u)):
+            product[j] += total(load(sums, j * LANES))
+            store(sums, j * LANES, spread(0.0))
+        half = _dot(u, product, first) / 2
+        for i in range(first, len(u), BAND):
+            store(w, i, fma(-half, load_band(u, i), load_band(product, i)))
+    _multiply_out(into.reflectors, idle, k + 1, into.basis)
+    return k + 1
+
+
+@inlined
+def _reflect(row: OutVector, at: int, shares: Two, these: Two, following: Two, sums: Two) -> Two:
+    """Apply two reflectors to some lanes of a row, and multiply those by the following two."""
+    values = fma(-shares[1], these[1], fma(-shares[0], these[0], load(row, at)))
+    store(row, at, values)
+    return fma(values, following[0], sums[0]), fma(values, following[1], sums[1])
+
+
+@inlined
+def _shares(sums: Two, overlap: float) -> Two:
+    """How much of each of two reflectors a row loses, given the product of the two."""
+    return total(sums[0]), total(sums[1]) - total(sums[0]) * overlap
+
+
+@kernel
+def _multiply_out(reflectors: Matrix, idle: int, end: int, basis: OutMatrix) -> None:
+    """Row j is the unit vector j after the reflections from j down.
+
+    Loads and stores limit the speed, so four rows and two reflectors are taken at a time.
+    """
+    n, zeros = reflectors.shape[1], (spread(0.0), spread(0.0))
+    for j in range(idle - idle % 4, end, 4):
+        for row in range(j, j + 4):
+            for i in range(n):
+                basis[row, i] = 0.0
+            basis[row, row] = 1.0
+        a = b = c = d = (0.0, 0.0)
+        for k in range(j + 4, idle - 1, -2):
+            to_a = to_b = to_c = to_d = zeros
+            overlaps, above, below = spread(0.0), max(k - 1, 0), max(k - 2, 0)
+            for i in range(below - below % LANES, n, LANES):
+                these = load(reflectors, (k + 1, i)), load(reflectors, (k, i))
+                following = load(reflectors, (above, i)), load(reflectors, (below, i))
+                overlaps = fma(following[0], following[1], overlaps)
+                to_a = _reflect(basis[j], i, a, these, following, to_a)
+                to_b = _reflect(basis[j + 1], i, b, these, following, to_b)
+                to_c = _reflect(basis[j + 2], i, c, these, following, to_c)
+                to_d = _reflect(basis[j + 3], i, d, these, following, to_d)
+            overlap = total(overlaps)
+            a, b = _shares(to_a, overlap), _shares(to_b, overlap)
+            c, d = _shares(to_c, overlap), _shares(to_d, overlap)
