@@ -12,30 +12,26 @@ columns, and in the directions that they leave out H^-1 is gamma times the ident
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
+from replicate.kernels.bands import after_idle, make_bands
 from replicate.kernels.compiled import Floats, Matrix, OutCube, Vector, kernel
-from replicate.kernels.elementary import EXP, apply
+from replicate.kernels.gaussian import fill_kernel_matrix
 from replicate.kernels.lanes import BAND, aligned_zeros, fma, item, load_band, spread_band, store
 from replicate.kernels.tridiagonal import Reduction, make_reduction, tridiagonalise
 
 
 def leave_one_out_errors(X: Floats, y: Floats, gammas: Floats, sigmas: Sequence[float]) -> Floats:
     """The mean squared residual by gamma and sigma; infinite where H is singular to rounding."""
-    n, idle, reduction = len(X), -len(X) % BAND, make_reduction(len(X))
-    rows = np.vstack([np.zeros((idle, X.shape[1])), X])
-    bands = [cdist(rows[: i + BAND], rows[i : i + BAND], "sqeuclidean") for i in range(0, n, BAND)]
-    squares = np.concatenate(bands, axis=None)
-    matrix, negligible = aligned_zeros(len(squares)), n * np.finfo(float).eps
+    matrix, negligible = make_bands(len(X)), len(X) * np.finfo(float).eps
+    points, reduction = after_idle(matrix, X.T), make_reduction(matrix.size)
     errors = np.empty((len(gammas), len(sigmas)))
-    with np.errstate(all="ignore"):
-        # Beyond these widths K no longer changes, and zero times infinity would spoil it.
-        for column, sigma in enumerate(np.clip(sigmas, 1e-150, 1e150)):
-            apply(EXP, np.multiply(squares, -0.5 / (sigma * sigma), out=matrix))
-            rank = tridiagonalise(matrix, idle, negligible, reduction) - idle
-            errors[:, column] = _errors(reduction, idle, rank, y, gammas)
-            if rank < n:
-                errors[gammas * negligible >= 1, column] = np.inf
+    for column, sigma in enumerate(sigmas):
+        fill_kernel_matrix(points, sigma, 0.0, matrix)
+        rank = tridiagonalise(matrix, negligible, reduction) - matrix.idle
+        with np.errstate(all="ignore"):
+            errors[:, column] = _errors(reduction, matrix.idle, rank, y, gammas)
+        if rank < len(X):
+            errors[gammas * negligible >= 1, column] = np.inf
     return np.where(np.isnan(errors), np.inf, errors)
 
 

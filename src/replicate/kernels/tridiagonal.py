@@ -2,15 +2,12 @@
 
 Unlike LAPACK's, it stops once what is left of the matrix is rounding error, which comes early for
 a wide Gaussian kernel. Q then has only as many columns as the matrix has rank.
-
-The matrix is its lower triangle in bands of ``BAND`` rows. A band runs column after column, to the
-end of its square on the diagonal. Idle rows of any finite values make the bands whole. They come
-first, where they cost least, and every index counts them.
 """
 
 import math
 from typing import NamedTuple
 
+from replicate.kernels.bands import Bands, place
 from replicate.kernels.compiled import Matrix, OutMatrix, OutVector, inlined, kernel
 from replicate.kernels.lanes import (
     BAND,
@@ -23,7 +20,6 @@ from replicate.kernels.lanes import (
     item,
     load,
     load_band,
-    padded,
     spread,
     spread_band,
     store,
@@ -45,17 +41,10 @@ class Reduction(NamedTuple):
 
 
 def make_reduction(n: int) -> Reduction:
-    """For matrices of ``n`` rows."""
-    n = padded(n, BAND)
+    """For matrices whose ``size`` is ``n``."""
     wide = n + LANES  # rows a power of two apart would crowd each other out of the cache
     shapes = [(n, wide), (n,), (n + 1,), (n + 2, n), (2, n), (n * LANES,)]
     return Reduction(*(aligned_zeros(*shape) for shape in shapes))
-
-
-@inlined
-def _at(row: int, column: int) -> int:
-    first = row - row % BAND
-    return first * (first + BAND) // 2 + column * BAND + row % BAND
 
 
 @inlined
@@ -67,19 +56,19 @@ def _dot(a: OutVector, b: OutVector, first: int) -> float:
 
 
 @kernel
-def tridiagonalise(matrix: OutVector, idle: int, negligible: float, into: Reduction) -> int:
+def tridiagonalise(matrix: Bands, negligible: float, into: Reduction) -> int:
     """Reduce ``matrix``, which is overwritten, until the trace of the rest is ``negligible``.
 
     Returns where the rows of ``into.basis`` end.
     """
     w, product, sums = into.room[0], into.room[1], into.sums
-    n = len(w)
+    values, idle, n = matrix
     for k in range(idle, n):
         # The reflection by v takes v w' + w v' from the matrix. That is put off until the pass that
         # multiplies the matrix by the next reflector u, so that each step reads the matrix once.
         v, u, first = into.reflectors[k], into.reflectors[k + 1], k - k % BAND
         for i in range(first, len(u), BAND):
-            column = load_band(matrix, _at(i, k))
+            column = load_band(values, place(i, k))
             store(u, i, fma(-w[k], load_band(v, i), fma(-v[k], load_band(w, i), column)))
         into.diagonal[k] = u[k]
         for i in range(first, k + 1):
@@ -89,7 +78,7 @@ def tridiagonalise(matrix: OutVector, idle: int, negligible: float, into: Reduct
         if into.diagonal[k] <= negligible:
             rest = 0.0
             for i in range(k, n):
-                rest += matrix[_at(i, i)] - 2 * v[i] * w[i]
+                rest += values[place(i, i)] - 2 * v[i] * w[i]
             if rest <= negligible:
                 break
 
@@ -103,10 +92,10 @@ def tridiagonalise(matrix: OutVector, idle: int, negligible: float, into: Reduct
 
         for i in range(first, len(u), BAND):
             v_rows, w_rows, u_rows = load_band(v, i), load_band(w, i), load_band(u, i)
-            row_sums, at = spread_band(0.0), _at(i, k + 1)
+            row_sums, at = spread_band(0.0), place(i, k + 1)
             for j in range(k + 1, i + BAND):
-                column = fma(-item(w, j), v_rows, fma(-item(v, j), w_rows, load_band(matrix, at)))
-                store(matrix, at, column)
+                column = fma(-item(w, j), v_rows, fma(-item(v, j), w_rows, load_band(values, at)))
+                store(values, at, column)
                 row_sums = fma(item(u, j), column, row_sums)
                 if j < i:  # its mirror image above the diagonal
                     accumulate(sums, j * LANES, column, u_rows)

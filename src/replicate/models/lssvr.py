@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from replicate.errors import ReplicateError
-from replicate.kernels import rbf
+from replicate.kernels import cholesky, rbf
+from replicate.kernels.bands import after_idle, make_bands
 from replicate.kernels.compiled import Floats
-from replicate.kernels.gaussian import bumps
+from replicate.kernels.gaussian import fill_kernel_matrix
 from replicate.kernels.leave_one_out import leave_one_out_errors
 from replicate.models import checks
 
@@ -27,7 +27,7 @@ class LSSVR(RegressorMixin, BaseEstimator):
         \qquad K_{ij} = \exp\left(-\frac{|x_i - x_j|^2}{2 \sigma^2}\right)
 
     Memory grows with the square of the rows and time with the cube, so more than 10,000 rows
-    (800 MB) are refused.
+    (400 MB) are refused.
 
     Parameters
     ----------
@@ -66,15 +66,17 @@ class LSSVR(RegressorMixin, BaseEstimator):
         gamma = checks.positive("gamma", self.gamma)
         sigma = checks.positive("sigma", self.sigma)
         _check_size(X)
-        # The lower triangle of K, in the column order that LAPACK works on without a copy.
-        matrix = bumps(X, np.full(len(X), sigma), X, upper_only=True).T
-        matrix.flat[:: len(X) + 1] += 1 / gamma
-        factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if failed:
+        matrix = make_bands(len(X))
+        scales = np.empty(matrix.size)
+        fill_kernel_matrix(after_idle(matrix, X.T), sigma, 1 / gamma, matrix)
+        cholesky.factor(matrix, scales)
+        if np.isnan(scales[-1]):
             raise ReplicateError(
                 f"At gamma={gamma:g} the system is singular. Lower gamma or sigma."
             )
-        eta, nu = lapack.dpotrs(factor, np.array([np.ones(len(y)), y]).T, lower=True)[0].T
+        sides = after_idle(matrix, np.array([np.ones(len(y)), y]))
+        cholesky.solve(matrix, scales, sides)
+        eta, nu = sides[:, matrix.idle :]
         with np.errstate(all="ignore"):
             self.intercept_ = float(nu.sum() / eta.sum())
             self.dual_coef_ = nu - self.intercept_ * eta
