@@ -37,22 +37,56 @@ def _descend(loss, parameters, rate, epochs):
     return jax.lax.fori_loop(0, epochs, step, parameters)
 
 
-def backprop(layers, X, y, *, activation, rate, epochs, rows_last):
+def _loss(layers, X, y, activation, rows_last):
     """``layers`` is a (weights, biases) pair for each, with a row of weights for each unit."""
     function = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid}[activation]
-    inputs = X.T if rows_last else X
+    values = X.T if rows_last else X
+    for depth, (weights, biases) in enumerate(layers):
+        values = function(values) if depth else values
+        values = weights @ values + biases[:, None] if rows_last else values @ weights.T + biases
+    return jnp.mean((values.ravel() - y) ** 2)
 
-    def loss(layers):
-        values = inputs
-        for depth, (weights, biases) in enumerate(layers):
-            values = function(values) if depth else values
-            values = (
-                weights @ values + biases[:, None] if rows_last else values @ weights.T + biases
-            )
-        return jnp.mean((values.ravel() - y) ** 2)
 
-    trained = _descend(loss, layers, rate, epochs)
-    return jnp.concatenate([jnp.column_stack(layer).ravel() for layer in trained])
+def _flat(layers):
+    return jnp.concatenate([jnp.column_stack(layer).ravel() for layer in layers])
+
+
+def backprop(layers, X, y, *, activation, rate, epochs, rows_last):
+    loss = partial(_loss, X=X, y=y, activation=activation, rows_last=rows_last)
+    return _flat(_descend(loss, layers, rate, epochs))
+
+
+def adaptive(layers, X, y, *, activation, rate, epochs, rows_last):
+    """The loss after each epoch."""
+    evaluate = jax.value_and_grad(
+        partial(_loss, X=X, y=y, activation=activation, rows_last=rows_last)
+    )
+
+    def epoch(state, _):
+        (layers, (loss, gradient)), rate = state
+        trial = jax.tree.map(lambda value, slope: value - rate * slope, layers, gradient)
+        trial_loss, _ = found = evaluate(trial)
+        keep = trial_loss <= 1.04 * loss
+        _, (new_loss, _) = kept = jax.tree.map(partial(jnp.where, keep), (trial, found), state[0])
+        rate *= jnp.where(keep, jnp.where(trial_loss < loss, 1.05, 1.0), 0.7)
+        return (kept, rate), new_loss
+
+    return jax.lax.scan(epoch, ((layers, evaluate(layers)), rate), length=epochs)[1]
+
+
+def layerwise(layers, X, y, *, activation, rate, epochs, rows_last, inner_steps=5):
+    """The steps alone: it is spared the rule for the rates, which the race never triggers."""
+
+    def loss(own, layers, depth):
+        return _loss([*layers[:depth], own, *layers[depth + 1 :]], X, y, activation, rows_last)
+
+    def epoch(_, layers):
+        for depth in reversed(range(len(layers))):
+            own_loss = partial(loss, layers=layers, depth=depth)
+            layers[depth] = _descend(own_loss, layers[depth], rate, inner_steps)
+        return layers
+
+    return _flat(jax.lax.fori_loop(0, epochs, epoch, layers))
 
 
 def esn(reservoir, input_weights, X, y, X_test, *, ridge):

@@ -11,12 +11,10 @@ use_one_core()
 
 import numba  # noqa: E402
 import numpy as np  # noqa: E402
-from scipy.linalg import lapack  # noqa: E402
 
-from replicate import LSSVR, BackpropNetwork, EchoStateNetwork  # noqa: E402
+from replicate import BackpropNetwork, EchoStateNetwork  # noqa: E402
 from replicate.kernels import lanes  # noqa: E402
 from replicate.kernels.elementary import tanh  # noqa: E402
-from replicate.kernels.gaussian import bumps  # noqa: E402
 from replicate.models.least_squares import LeastSquares  # noqa: E402
 
 RNG = np.random.default_rng(0)
@@ -29,13 +27,6 @@ def multiply_adds(values):
     for _ in range(REPEATS * len(values) // (2 * lanes.BLOCK)):
         one, other = lanes.fma(one, 0.5, 0.25), lanes.fma(other, 0.5, 0.25)
     return lanes.total(one + other)
-
-
-@numba.njit
-def updates(values):
-    for _ in range(REPEATS):
-        for i in range(0, len(values), lanes.BLOCK):
-            lanes.store(values, i, lanes.load_block(values, i) + 1.0)
 
 
 @numba.njit
@@ -54,7 +45,7 @@ def report(title, jobs, unit=1e-3):
 
 def backprop():
     X, y = RNG.random((930, 17)), RNG.random(930)
-    network = BackpropNetwork((11,), random_state=0).fit(X, y)
+    network = BackpropNetwork((11,), trainer="adaptive", random_state=0).fit(X, y)
     forward = partial(network.loss_function(X, y), np.tile(network.weights_, (1000, 1)))
     report("Backprop 17-11-1, ms", {"fit": partial(network.fit, X, y), "forward passes": forward})
 
@@ -72,24 +63,11 @@ def esn(n_units, n_rows):
     report(f"ESN, {n_units} units, {n_rows} rows, ms", parts)
 
 
-def lssvr(n_rows=486):
-    X, y = RNG.random((n_rows, 6)), RNG.random(n_rows)
-    kernel_matrix = partial(bumps, X, np.ones(n_rows), X, upper_only=True)
-    system = (kernel_matrix() + np.eye(n_rows) / 100).T
-    parts = {
-        "fit": partial(LSSVR(100, 1).fit, X, y),
-        "kernel matrix": kernel_matrix,
-        "Cholesky": partial(lapack.dpotrf, system, lower=True, clean=False),
-    }
-    report(f"LS-SVR, {n_rows} rows, ms", parts)
-
-
 if __name__ == "__main__":
     values = lanes.aligned_zeros(1536)  # fits in the first-level cache
-    loops = {"multiply-add": multiply_adds, "load, add and store": updates, "tanh": tanhs}
+    loops = {"multiply-add": multiply_adds, "tanh": tanhs}
     jobs = {name: partial(loop, values) for name, loop in loops.items()}
     report("8 lanes, ns", jobs, unit=1e-9 * REPEATS * len(values) / lanes.LANES)
     backprop()
     esn(100, 2000)
     esn(1000, 18_181)
-    lssvr()

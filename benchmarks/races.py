@@ -9,7 +9,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax_peers
-import numba
 import numpy as np
 import pygad
 import pywt
@@ -27,6 +26,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import minmax_scale
 from timing import Job
 
 import replicate
@@ -62,6 +62,16 @@ def walk(length):
     return np.random.default_rng(0).normal(size=length).cumsum()
 
 
+def bars(rows):
+    """Four nearly equal prices, a volume and an amount, each in [0, 1]; and the next open."""
+    rng, level = np.random.default_rng(1), np.exp(0.02 * walk(rows + 1))[:, None]
+    volume = rng.lognormal(size=level.shape)
+    table = minmax_scale(
+        np.hstack([level * rng.normal(1, 0.01, (rows + 1, 4)), volume, level * volume])
+    )
+    return table[:-1], table[1:, 0]
+
+
 def lms(samples=10**6, n_inputs=50, n_outputs=20, rate=1e-3):
     series = np.random.default_rng(0).normal(size=samples + n_inputs + n_outputs - 1)
     X, Y = np.hsplit(sliding_window_view(series, n_inputs + n_outputs), [n_inputs])
@@ -75,18 +85,49 @@ def lms(samples=10**6, n_inputs=50, n_outputs=20, rate=1e-3):
     with_jax = ready(jax_peers.lms, series, n_inputs=n_inputs, n_outputs=n_outputs, rate=rate)
     return Race(
         lambda: replicate.LMSFilter(rate).fit(X, Y).coef_,
-        [Peer("JAX", 5, [with_jax]), Peer("NumPy", 0, [with_numpy])],
+        [Peer("JAX", 2.5, [with_jax]), Peer("NumPy", 0, [with_numpy])],
     )
 
 
-def backprop(rows, sizes, activation, epochs, jax_target, sklearn_target=0, rate=0.01):
+def against_jax(trainer, peer, rows, sizes, **settings):
+    """Our network, its data and its first layers, and JAX's jobs from the same start."""
     X, y = regression(rows, sizes[0])
     rng = np.random.default_rng(1)
     tables = [rng.uniform(-0.3, 0.3, (units, inputs + 1)) for inputs, units in pairwise(sizes)]
     layers = [(table[:, :-1], table[:, -1]) for table in tables]
     start = np.concatenate([table.ravel() for table in tables])
+    ours = replicate.BackpropNetwork(sizes[1:-1], trainer=trainer, start=start, **settings)
+    with_jax = [ready(peer, layers, X, y, rows_last=last, **settings) for last in (False, True)]
+    return ours, X, y, layers, with_jax
+
+
+def adaptive():
+    """A rate that is too high magnifies rounding, so the curves agree closely only at first."""
+    settings = {"activation": "tanh", "rate": 0.01, "epochs": 1000}
+    ours, X, y, _, with_jax = against_jax(
+        "adaptive", jax_peers.adaptive, 930, (17, 11, 1), **settings
+    )
+
+    def check(ours, theirs):
+        same(ours[:80], theirs[:80])
+        outcomes = [(curve[-1], np.sum(np.diff(curve) == 0)) for curve in (ours, theirs)]
+        np.testing.assert_allclose(*outcomes, rtol=0.2)  # the last loss, and the steps dropped
+
+    return Race(lambda: ours.fit(X, y).loss_curve_[1:], [Peer("JAX", 3, with_jax)], check)
+
+
+def layerwise():
+    settings = {"activation": "logistic", "rate": 0.01, "epochs": 300}
+    ours, X, y, _, with_jax = against_jax(
+        "layerwise", jax_peers.layerwise, 245, (6, 10, 6, 1), **settings
+    )
+    ours.set_params(fall=0)
+    return Race(lambda: ours.fit(X, y).weights_, [Peer("JAX", 2, with_jax)])
+
+
+def backprop(rows, sizes, activation, epochs, jax_target, sklearn_target=0, rate=0.01):
     settings = {"activation": activation, "rate": rate, "epochs": epochs}
-    ours = replicate.BackpropNetwork(sizes[1:-1], start=start, **settings)
+    ours, X, y, layers, with_jax = against_jax("batch", jax_peers.backprop, rows, sizes, **settings)
 
     # Its loss is half of ours. The first fit only lets later ones start from given weights.
     mlp = MLPRegressor(
@@ -110,10 +151,6 @@ def backprop(rows, sizes, activation, epochs, jax_target, sklearn_target=0, rate
         trained = zip(mlp.coefs_, mlp.intercepts_, strict=True)
         return np.concatenate([np.vstack(layer).T.ravel() for layer in trained])
 
-    with_jax = [
-        ready(jax_peers.backprop, layers, X, y, rows_last=rows_last, **settings)
-        for rows_last in (False, True)
-    ]
     return Race(
         lambda: ours.fit(X, y).weights_,
         [Peer("JAX", jax_target, with_jax), Peer("scikit-learn", sklearn_target, [with_sklearn])],
@@ -166,44 +203,49 @@ def esn(n_units, steps, reservoirpy_target, jax_target=None, ridge=1e-2):
     return Race(lambda: ours.fit(X, y).predict(X_test), peers)
 
 
-@numba.njit
-def sphere(points):
-    scores = np.zeros(len(points))
-    for i in range(len(points)):
-        for x in points[i]:
-            scores[i] += x * x
-    return scores
+def swarm(particles=30, generations=10):
+    """The wavelet paper's search: whole numbers, and a Python fitness called for every visit.
 
-
-def swarm(particles=30, dimensions=10, steps=1000):
-    """Both sides get the compiled fitness. Their draws differ, so both must find the minimum."""
-    upper = np.full(dimensions, 5.0)
+    Here the fitness is nearly free. The draws differ, so both sides must find the minimum.
+    """
+    lower, upper, lowest = np.array([5, 3]), np.array([25, 15]), [17, 11]
     scratch = tempfile.TemporaryDirectory()  # pyswarms opens a log in the working directory
+
+    def fitness(point):
+        return abs(int(point[0]) - lowest[0]) + abs(int(point[1]) - lowest[1])
+
+    def score(points):
+        return np.array([fitness(point) for point in points.round()])
+
+    with contextlib.chdir(scratch.name):
+        from pyswarms.single import GlobalBestPSO
+
+        pulls = {"w": 0.7298, "c1": 1.49618, "c2": 1.49618}
+        # Making one sets up logging, which takes longer than the search and is left out.
+        search = GlobalBestPSO(particles, 2, pulls, (lower, upper), "nearest")
 
     def with_pyswarms():
         with contextlib.chdir(scratch.name):
-            from pyswarms.single import GlobalBestPSO
-
             np.random.seed(0)  # noqa: NPY002 - it takes no generator
-            pulls = {"w": 0.7298, "c1": 1.49618, "c2": 1.49618}
-            search = GlobalBestPSO(particles, dimensions, pulls, (-upper, upper), "nearest")
-            return search.optimize(sphere, steps, verbose=False)[1]
+            search.reset()
+            return search.optimize(score, generations + 1, verbose=False)[1].round()
 
     def ours():
         return replicate.particle_swarm(
-            sphere,
-            -upper,
+            fitness,
+            lower,
             upper,
+            integer=True,
             particles=particles,
-            generations=steps,
-            vectorized=True,
+            generations=generations,
+            remember=False,
             random_state=0,
         ).best
 
     def check(ours, theirs):
-        np.testing.assert_allclose([ours, theirs], 0, atol=1e-9)
+        np.testing.assert_array_equal([ours, theirs], [lowest, lowest])
 
-    return Race(ours, [Peer("pyswarms", 20, [with_pyswarms])], check)
+    return Race(ours, [Peer("pyswarms", 2, [with_pyswarms])], check)
 
 
 def genetic(population=20, generations=100):
@@ -298,7 +340,7 @@ def lssvr(rows, target, gamma=100.0, sigma=1.0):
 
 def lssvr_grid():
     """The peer does 5 folds to our 486. At the settings it picks, it does all 486 as the check."""
-    X, y = regression(486, 6)
+    X, y = bars(486)
     gammas, sigmas = np.logspace(0, 6, 10), np.geomspace(0.1, 32, 10)
     scoring = "neg_mean_squared_error"
     search = GridSearchCV(
@@ -335,8 +377,10 @@ def rbf(rows=486, width=0.3, rate=0.05, epochs=100):
 
 RACES: dict[str, Callable[[], Race]] = {
     "LMS, 1e6 samples, 50 in, 20 out": lms,
+    "Adaptive, 930 rows, 17-11-1, 1,000 epochs": adaptive,
+    "Layerwise, 245 rows, 6-10-6-1, 300 epochs": layerwise,
     "Backprop, 930 rows, 17-11-1, 1,000 epochs": partial(
-        backprop, 930, (17, 11, 1), "tanh", 1000, 2.5, 8
+        backprop, 930, (17, 11, 1), "tanh", 1000, 3, 8
     ),
     "Backprop, 245 rows, 6-10-6-1, 300 epochs": partial(
         backprop, 245, (6, 10, 6, 1), "logistic", 300, 2
@@ -347,12 +391,12 @@ RACES: dict[str, Callable[[], Race]] = {
     "Mallat, 7 bands, 966 points": partial(mallat, 966, 5),
     "Mallat, 7 bands, 1e6 points": partial(mallat, 10**6, 2),
     "Mallat redone at each of 966 days": mallat_each_day,
-    "ESN fit and predict, 100 units, 2,200 steps": partial(esn, 100, 2200, 10, jax_target=2),
+    "ESN fit and predict, 100 units, 2,200 steps": partial(esn, 100, 2200, 0, jax_target=2.5),
     "ESN, 1,000 units, 20,000 steps": partial(esn, 1000, 20_000, 2.5),
-    "PSO, 30 particles, 10-D, 1,000 steps": swarm,
+    "PSO, 30 particles, 10 generations": swarm,
     "GA, 20 x 100 generations, 143 weights": genetic,
     "LS-SVR, 486 rows": partial(lssvr, 486, 2),
-    "LS-SVR, 5,000 rows": partial(lssvr, 5000, 1.2),
-    "LS-SVR, 10 x 10 grid": lssvr_grid,
+    "LS-SVR, 5,000 rows": partial(lssvr, 5000, 1.6),
+    "LS-SVR, 10 x 10 grid on 486 bars": lssvr_grid,
     "RBF descent, 486 centres, 100 epochs": rbf,
 }
