@@ -37,7 +37,7 @@ def by_inverting(X, y, gamma, sigma):
     return np.mean((inverse @ y / inverse.diagonal()) ** 2)
 
 
-@pytest.mark.parametrize("n_rows", [3, 29, 30, 31, 32, 33, 128, 129, 512, 513, 700, 1030])
+@pytest.mark.parametrize("n_rows", [3, 29, 30, 31, 32, 33, 128, 129, 256, 257, 700, 1030, 1400])
 def test_a_fit_equals_lapacks_solution(n_rows):
     X, y = bars(n_rows, seed=n_rows)
     model = LSSVR(100, 0.3).fit(X, y)
@@ -80,6 +80,6 @@ def test_the_narrower_bands_of_avx2_do_as_well():
 
 
 if __name__ == "__main__":
-    test_a_fit_equals_lapacks_solution(701)
+    test_a_fit_equals_lapacks_solution(1101)
     test_the_grid_equals_an_inverse_for_each_cell(99)
     print(BAND)

@@ -7,7 +7,7 @@ from replicate.kernels.compiled import OutMatrix, OutVector, inlined, kernel
 from replicate.kernels.lanes import BAND, WIDE, fma, item, load_band, store, total
 
 _COLUMNS = 4 if WIDE else 2  # of a band, that stay in registers
-_WIDTH, _DEPTH = 512, 128  # the rows and columns of L that stay in the cache
+_WIDTH, _DEPTH = 1024, 256  # the rows and columns of L that are used again while in the cache
 
 
 @inlined

@@ -26,8 +26,6 @@ from replicate.kernels.lanes import (
     total,
 )
 
-Two = tuple[Lanes, Lanes]
-
 
 class Reduction(NamedTuple):
     """Q' and T, and room to find them. One serves any number of matrices of its size."""
@@ -43,7 +41,7 @@ class Reduction(NamedTuple):
 def make_reduction(n: int) -> Reduction:
     """For matrices whose ``size`` is ``n``."""
     wide = n + LANES  # rows a power of two apart would crowd each other out of the cache
-    shapes = [(n, wide), (n,), (n + 1,), (n + 2, n), (2, n), (n * LANES,)]
+    shapes = [(n, wide), (n,), (n + 1,), (n + 1, n), (2, n), (n * LANES,)]
     return Reduction(*(aligned_zeros(*shape) for shape in shapes))
 
 
@@ -112,43 +110,29 @@ def tridiagonalise(matrix: Bands, negligible: float, into: Reduction) -> int:
 
 
 @inlined
-def _reflect(row: OutVector, at: int, shares: Two, these: Two, following: Two, sums: Two) -> Two:
-    """Apply two reflectors to some lanes of a row, and multiply those by the following two."""
-    values = fma(-shares[1], these[1], fma(-shares[0], these[0], load(row, at)))
+def _reflect(row: OutVector, at: int, share: float, u: Lanes, next_u: Lanes, sums: Lanes) -> Lanes:
+    """Apply one reflector to some lanes of a row, and add their products with the next."""
+    values = fma(-share, u, load(row, at))
     store(row, at, values)
-    return fma(values, following[0], sums[0]), fma(values, following[1], sums[1])
-
-
-@inlined
-def _shares(sums: Two, overlap: float) -> Two:
-    """How much of each of two reflectors a row loses, given the product of the two."""
-    return total(sums[0]), total(sums[1]) - total(sums[0]) * overlap
+    return fma(values, next_u, sums)
 
 
 @kernel
 def _multiply_out(reflectors: Matrix, idle: int, end: int, basis: OutMatrix) -> None:
-    """Row j is the unit vector j after the reflections from j down.
-
-    Loads and stores limit the speed, so four rows and two reflectors are taken at a time.
-    """
-    n, zeros = reflectors.shape[1], (spread(0.0), spread(0.0))
+    """Row j is the unit vector j after the reflections from j down. Four rows share each load."""
+    n = reflectors.shape[1]
     for j in range(idle - idle % 4, end, 4):
         for row in range(j, j + 4):
             for i in range(n):
                 basis[row, i] = 0.0
             basis[row, row] = 1.0
-        a = b = c = d = (0.0, 0.0)
-        for k in range(j + 4, idle - 1, -2):
-            to_a = to_b = to_c = to_d = zeros
-            overlaps, above, below = spread(0.0), max(k - 1, 0), max(k - 2, 0)
-            for i in range(below - below % LANES, n, LANES):
-                these = load(reflectors, (k + 1, i)), load(reflectors, (k, i))
-                following = load(reflectors, (above, i)), load(reflectors, (below, i))
-                overlaps = fma(following[0], following[1], overlaps)
-                to_a = _reflect(basis[j], i, a, these, following, to_a)
-                to_b = _reflect(basis[j + 1], i, b, these, following, to_b)
-                to_c = _reflect(basis[j + 2], i, c, these, following, to_c)
-                to_d = _reflect(basis[j + 3], i, d, these, following, to_d)
-            overlap = total(overlaps)
-            a, b = _shares(to_a, overlap), _shares(to_b, overlap)
-            c, d = _shares(to_c, overlap), _shares(to_d, overlap)
+        shares = (0.0, 0.0, 0.0, 0.0)
+        for k in range(j + 4, idle, -1):
+            a = b = c = d = spread(0.0)
+            for i in range((k - 1) // LANES * LANES, n, LANES):
+                u, next_u = load(reflectors, (k, i)), load(reflectors, (k - 1, i))
+                a = _reflect(basis[j], i, shares[0], u, next_u, a)
+                b = _reflect(basis[j + 1], i, shares[1], u, next_u, b)
+                c = _reflect(basis[j + 2], i, shares[2], u, next_u, c)
+                d = _reflect(basis[j + 3], i, shares[3], u, next_u, d)
+            shares = total(a), total(b), total(c), total(d)
