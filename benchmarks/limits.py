@@ -12,9 +12,11 @@ use_one_core()
 import numba  # noqa: E402
 import numpy as np  # noqa: E402
 
-from replicate import BackpropNetwork, EchoStateNetwork  # noqa: E402
+from replicate import LSSVR, BackpropNetwork, EchoStateNetwork  # noqa: E402
 from replicate.kernels import lanes  # noqa: E402
+from replicate.kernels.bands import after_idle, make_bands  # noqa: E402
 from replicate.kernels.elementary import tanh  # noqa: E402
+from replicate.kernels.gaussian import fill_kernel_matrix  # noqa: E402
 from replicate.models.least_squares import LeastSquares  # noqa: E402
 
 RNG = np.random.default_rng(0)
@@ -63,6 +65,13 @@ def esn(n_units, n_rows):
     report(f"ESN, {n_units} units, {n_rows} rows, ms", parts)
 
 
+def lssvr(n_rows=5000):
+    X, y, matrix = RNG.random((n_rows, 6)), RNG.random(n_rows), make_bands(n_rows)
+    fill = partial(fill_kernel_matrix, after_idle(matrix, X.T), 1.0, 0.01, matrix)
+    parts = {"fit": partial(LSSVR(100, 1).fit, X, y), "kernel matrix": fill}
+    report(f"LS-SVR, {n_rows} rows, ms", parts)
+
+
 if __name__ == "__main__":
     values = lanes.aligned_zeros(1536)  # fits in the first-level cache
     loops = {"multiply-add": multiply_adds, "tanh": tanhs}
@@ -71,3 +80,4 @@ if __name__ == "__main__":
     backprop()
     esn(100, 2000)
     esn(1000, 18_181)
+    lssvr()

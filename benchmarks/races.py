@@ -85,7 +85,7 @@ def lms(samples=10**6, n_inputs=50, n_outputs=20, rate=1e-3):
     with_jax = ready(jax_peers.lms, series, n_inputs=n_inputs, n_outputs=n_outputs, rate=rate)
     return Race(
         lambda: replicate.LMSFilter(rate).fit(X, Y).coef_,
-        [Peer("JAX", 2.5, [with_jax]), Peer("NumPy", 0, [with_numpy])],
+        [Peer("JAX", 2, [with_jax]), Peer("NumPy", 0, [with_numpy])],
     )
 
 

@@ -62,7 +62,10 @@ class Data(NamedTuple):
 
 
 def make_network(sizes: tuple[int, ...], functions: tuple[int, ...], n_blocks: int = 1) -> Network:
-    """``sizes`` runs from the inputs to the outputs; ``functions`` has one entry fewer."""
+    """``sizes`` runs from the inputs to the outputs; ``functions`` has one entry fewer.
+
+    Given the data's ``n_blocks``, it keeps the values of them all, as ``partial_pass`` may need.
+    """
     first_unit, first_weight = [0], [0]
     for n_inputs, n_units in pairwise(sizes):
         first_unit.append(first_unit[-1] + n_units * BLOCK)

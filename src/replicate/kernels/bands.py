@@ -2,6 +2,8 @@
 
 A band runs column after column, to the end of its square on the diagonal. Idle rows of any finite
 values make the bands whole. They come first, where they cost least, and every index counts them.
+
+``BAND`` depends on the CPU, and so may the last digits of a sum across a band.
 """
 
 from typing import NamedTuple

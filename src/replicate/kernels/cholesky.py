@@ -1,4 +1,7 @@
-"""A positive definite system, solved by Cholesky's L L'. It takes half of LAPACK's memory."""
+"""A positive definite system, solved by Cholesky's L L'.
+
+LAPACK's takes the whole square, and on a few hundred rows runs at half the multipliers' rate.
+"""
 
 import math
 

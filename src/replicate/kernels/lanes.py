@@ -22,11 +22,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from replicate.kernels.compiled import CPU, Floats, inlined
 
 LANES = 8  # one AVX-512 register, or one cache line
-
 BLOCK = 64  # enough independent lanes to keep the multipliers busy
 
-# AVX-512's registers hold four blocks, and AVX2's one. This may set how much is worked on at once,
-# but never the order of a sum.
+# AVX-512's registers hold four blocks, and AVX2's one. So WIDE sets how much is worked on at once.
 WIDE = "+avx512f" in CPU[2]
 STRIP = BLOCK if WIDE else 2 * LANES  # as many lanes as leave registers free for a long formula
 BAND = 4 * LANES if WIDE else 2 * LANES  # four registers
