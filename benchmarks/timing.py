@@ -27,6 +27,9 @@ def best_times(jobs: Sequence[Job], rounds: int = 3, turn: float = 0.15) -> dict
         for job in jobs:
             deadline = time.process_time() + turn
             while (start := time.process_time()) < deadline:
-                job()
-                best[job] = min(best[job], time.process_time() - start)
+                calls, spent = 0, 0.0
+                while spent < 1e-3:  # a virtual machine's clock can lose a few microseconds
+                    job()
+                    calls, spent = calls + 1, time.process_time() - start
+                best[job] = min(best[job], spent / calls)
     return best
