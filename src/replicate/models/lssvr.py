@@ -4,14 +4,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from replicate.errors import ReplicateError
-from replicate.kernels import rbf
+from replicate.kernels import cholesky, rbf
+from replicate.kernels.bands import after_idle, make_bands
 from replicate.kernels.compiled import Floats
-from replicate.kernels.gaussian import bumps
-from replicate.kernels.leave_one_out import ROOM, leave_one_out_error
+from replicate.kernels.gaussian import fill_kernel_matrix
+from replicate.kernels.leave_one_out import leave_one_out_errors
 from replicate.models import checks
 
 MOST_ROWS = 10_000
@@ -27,7 +27,7 @@ class LSSVR(RegressorMixin, BaseEstimator):
         \qquad K_{ij} = \exp\left(-\frac{|x_i - x_j|^2}{2 \sigma^2}\right)
 
     Memory grows with the square of the rows and time with the cube, so more than 10,000 rows
-    (800 MB) are refused.
+    (400 MB) are refused.
 
     Parameters
     ----------
@@ -65,14 +65,18 @@ class LSSVR(RegressorMixin, BaseEstimator):
         X, y = checks.training_data(self, X, y)
         gamma = checks.positive("gamma", self.gamma)
         sigma = checks.positive("sigma", self.sigma)
-        matrix = _kernel_matrix(X, sigma)
-        matrix.flat[:: len(X) + 1] += 1 / gamma
-        factor, failed = lapack.dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
-        if failed:
+        _check_size(X)
+        matrix = make_bands(len(X))
+        scales = np.empty(matrix.size)
+        fill_kernel_matrix(after_idle(matrix, X.T), sigma, 1 / gamma, matrix)
+        cholesky.factor(matrix, scales)
+        if np.isnan(scales[-1]):
             raise ReplicateError(
                 f"At gamma={gamma:g} the system is singular. Lower gamma or sigma."
             )
-        eta, nu = lapack.dpotrs(factor, np.array([np.ones(len(y)), y]).T, lower=True)[0].T
+        sides = after_idle(matrix, np.array([np.ones(len(y)), y]))
+        cholesky.solve(matrix, scales, sides)
+        eta, nu = sides[:, matrix.idle :]
         with np.errstate(all="ignore"):
             self.intercept_ = float(nu.sum() / eta.sum())
             self.dual_coef_ = nu - self.intercept_ * eta
@@ -114,30 +118,13 @@ def leave_one_out_grid(X: ArrayLike, y: ArrayLike, gammas: ArrayLike, sigmas: Ar
     sigmas = [checks.positive("sigma", sigma) for sigma in checks.finite_vector("sigmas", sigmas)]
     if len(X) < 2:
         raise ReplicateError("Leaving one row out needs at least two.")
-    errors = np.empty((len(gammas), len(sigmas)))
-    for column, sigma in enumerate(sigmas):
-        basis, *tridiagonal = _tridiagonalise(_kernel_matrix(X, sigma))
-        reduced = (basis, *tridiagonal, basis.sum(axis=1), basis @ y)
-        for row, gamma in enumerate(gammas):
-            errors[row, column] = leave_one_out_error(*reduced, gamma, np.zeros((ROOM, len(y))))
-    return errors
+    _check_size(X)
+    return leave_one_out_errors(X, y, np.array(gammas), sigmas)
 
 
-def _kernel_matrix(X: Floats, sigma: float) -> Floats:
-    """The lower triangle of K, in the column order that LAPACK works on without a copy."""
+def _check_size(X: Floats) -> None:
     if len(X) > MOST_ROWS:
         raise ReplicateError(
             f"LS-SVR takes at most {MOST_ROWS:,} rows, as it solves a dense system with one "
             f"equation for each; got {len(X):,}. Train on a shorter span."
         )
-    return bumps(X, np.full(len(X), sigma), X, upper_only=True).T
-
-
-def _tridiagonalise(lower: Floats) -> tuple[Floats, Floats, Floats]:
-    """Q' and the two diagonals of T, for a symmetric matrix Q T Q'."""
-    work = 64 * len(lower)  # with less, LAPACK falls back on its slow unblocked code
-    reflectors, diagonal, off_diagonal, scales, _ = lapack.dsytrd(
-        lower, lower=True, lwork=work, overwrite_a=True
-    )
-    q, _ = lapack.dorghr(reflectors, scales, lwork=work, overwrite_a=True)
-    return q.T, diagonal, off_diagonal
