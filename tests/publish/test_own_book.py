@@ -62,9 +62,34 @@ def test_it_is_recorded_in_the_folder_and_a_change_to_its_code_is_seen(book):
     source = method.read_text()
     method.write_text(source.replace("average[origins])", "1.001 * average[origins])"))
     assert replicate(book, "build", "--out", "changed").returncode == 0
+    assert "older than" in replicate(book, "verify").stdout
     method.write_text(source)
     moved = replicate(book, "verify", "--out", "changed")
     assert (moved.returncode, "rolling.leak_free.relative_rmse" in moved.stdout) == (1, True)
+
+
+def test_a_method_that_looks_ahead_gets_no_verdict_and_the_front_page_says_why(tmp_path):
+    replicate(tmp_path, "new", ".")
+    method, chapter = tmp_path / "papers/average/method.py", tmp_path / "book/average.md"
+    centred = "close.rolling(self.days, center=True, min_periods=1).mean().to_numpy()"
+    method.write_text(
+        method.read_text().replace("moving_average(close.to_numpy(), self.days)", centred)
+    )
+    assert "The method looks ahead" in replicate(tmp_path, "build").stderr
+    chapter.write_text(re.sub("%%prose .*", "%%prose", chapter.read_text()))
+    assert replicate(tmp_path, "build").returncode == 0
+    results = json.loads((tmp_path / "_build/results/average.json").read_text())
+    assert results["tables"]["rolling"]["leak_free"]["relative_rmse"] < 1
+    assert results["skill"] is results["informative"] is None
+    front = (tmp_path / "_build/html/index.html").read_text(encoding="utf-8")
+    assert "It looks ahead" in front and ">better<" not in front
+
+
+def test_dates_that_miss_the_prices_are_named(tmp_path, walk):
+    replicate(tmp_path, "new", ".")
+    walk(900, start="2019-01-01").to_csv(tmp_path / "papers/average/prices.csv")
+    said = replicate(tmp_path, "build", "--draft").stderr
+    assert "`train` dates of paper.toml hold no bar; the prices run from 2019-01-01" in said
 
 
 @pytest.mark.parametrize("slug", ["mean", "lms"])

@@ -51,9 +51,11 @@ def verify(
 ) -> None:
     """Compare a build's numbers and verdicts with the recorded ones. Exit 1 if any moved."""
     from replicate.publish.results import recorded_path
-    from replicate.publish.verify import built_results, differences
+    from replicate.publish.verify import built_results, differences, edited_since
 
     results = built_results(out, slugs or ())
+    if edited := [file for slug in results for file in edited_since(out, slug)]:
+        typer.echo(f"The build is older than {edited[0]}; build again to check that change.")
     if record:
         for slug, found in results.items():
             found.write(recorded_path(slug))

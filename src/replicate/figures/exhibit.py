@@ -122,10 +122,10 @@ class Statements:
 
     def _repr_html_(self) -> str:
         items = "".join(
-            f"<dt>{claim_link(name)}: {escape(statement)}</dt><dd>{escape(ours)}</dd>"
+            f"<p><strong>{claim_link(name)}: {escape(statement)}</strong><br>{escape(ours)}</p>"
             for name, (statement, ours) in self.said.items()
         )
-        return f'<dl class="statements tex2jax_ignore mathjax_ignore">{items}</dl>'
+        return f'<div class="statements tex2jax_ignore mathjax_ignore">{items}</div>'
 
 
 Exhibit = Plot | Table | Statements

@@ -24,8 +24,9 @@ MEDIAN_MARK: dict[str, Any] = {
 }
 MEDIAN_MARK["label"] = "Median window"
 SKILL_KEY = (
-    "The ratios are of RMSE to the last price's: pooled, and in the median window. Hits are moves "
-    "from the last price whose direction was called."
+    "The ratios are of RMSE to the last price's: pooled, and in the median window. The smaller p "
+    "is, the less chance explains the difference. Hits are the moves from the last price whose "
+    "direction was called, among bars that moved."
 )
 
 

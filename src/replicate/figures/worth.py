@@ -16,7 +16,8 @@ from replicate.figures.style import GREY, canvas, colour, label, legend_above
 TIMES = {"close": "Trading at the close that it reads", "open": "Trading at the next open"}
 WORTH_KEY = (
     "A gain is the trading rule's over simply holding, before costs. The break-even is the cost of "
-    "a trade, in basis points, at which it is gone."
+    "a trade, in basis points, at which it is gone. “Traded a bar” is the share of the wealth "
+    "that is bought or sold at each bar."
 )
 
 

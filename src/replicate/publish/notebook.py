@@ -13,6 +13,11 @@ from replicate.places import book_folders
 from replicate.publish.execute import attachments, code_cells
 from replicate.publish.prose import MAGIC, Prose
 
+_HOW_TO_READ = (
+    "*Change the parameters below, and run all the cells. The folded ones that start with "
+    f"`{MAGIC}` print text with this run's numbers. One with a condition states a finding, and "
+    "prints nothing unless this is a full run on the paper's prices.*"
+)
 _CITATION = re.compile(r"\{cite\}`([^`]+)`")
 _BOX = re.compile(r"^:::+\{\w+\} *(.*)\n(?::\w+:.*\n)*((?s:.*?))\n:::+$", re.M)
 _LINK_INTO_THE_BOOK = re.compile(r"\[([^\[\]]+)\]\((?!https?:)[\w./#-]+\)")
@@ -59,6 +64,7 @@ def for_download(
     ]
     opened = next((n for n, c in enumerate(cells) if _OPENS_THE_PAGE.search(c.source)), -1) + 1
     cells[:opened] = sorted(cells[:opened], key=lambda cell: cell.source.startswith(MAGIC))
+    cells.insert(1, new_markdown_cell(_HOW_TO_READ))
     notebook.cells = cells
     for count, cell in enumerate(code_cells(notebook), 1):
         if "parameters" in cell.metadata.get("tags", []):

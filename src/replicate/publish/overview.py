@@ -37,7 +37,8 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
         | {
             "paper": paper,
             "holm_p_value": holm,
-            "holm_skill": results[slug].skill if holm < LEVEL else "no different",
+            "holm_skill": results[slug].skill
+            and (results[slug].skill if holm < LEVEL else "no different"),
         }
         for (slug, paper), holm in zip(papers.items(), adjusted, strict=True)
     ]
@@ -89,6 +90,8 @@ def picture(results: Mapping[str, Results]) -> bytes:
             for slug in papers
         ]
         rows = pd.DataFrame(found).reindex(columns=["verdict", "informative", *_NUMBERS.split()])
+        leaking = [names_of(results[slug]).get(f"leaks_{model}_leaks") for slug in papers]
+        rows = rows[~pd.Series(leaking, dtype=bool)].reindex(rows.index)
         rows = rows.astype(dict.fromkeys(_NUMBERS.split(), float)).assign(verdict_paid=has_paid)
         places, line = np.arange(len(papers)) + offset, colour(label(model))
         answer_panels((error, known, paid), places, rows, [line] * len(papers), COST, marker)

@@ -98,6 +98,8 @@ def fill(name: str, notebook: NotebookNode, names: Mapping[str, Any], canonical:
             except ReplicateError as error:
                 broken.append(f"  {error}")
     if broken:
+        if names.get("leaks_leak_free_leaks"):
+            broken.append("  The method looks ahead, so it has no verdict on its skill.")
         raise ReplicateError(
             "\n".join([f"page {name}: the prose and the results have parted", *broken])
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from replicate.errors import ReplicateError
+from replicate.places import PACKAGE
 from replicate.publish.results import Results, chapter_names, recorded_path
 
 RELATIVE_TOLERANCE = 1e-3
@@ -26,6 +27,13 @@ def built_results(out: Path, slugs: Sequence[str] = ()) -> dict[str, Results]:
                 f"only a canonical build can be verified, and {slug} is not: {reasons}"
             )
     return results
+
+
+def edited_since(out: Path, slug: str) -> list[Path]:
+    """The code and the paper's files that are newer than the chapter's build."""
+    built, record = (out / "results" / f"{slug}.json").stat().st_mtime, recorded_path(slug)
+    files = [*record.parent.glob("*.*"), *PACKAGE.rglob("*.py")]
+    return [file for file in files if file.suffix != ".json" and file.stat().st_mtime > built]
 
 
 def _flat(results: Results) -> dict[str, Any]:

@@ -24,6 +24,10 @@ from replicate.studies.tables import Facts, frame, table
 
 PROTOCOLS = {"as_published": "as-published", "leak_free": "leak-free"}
 POWER = 0.8
+_ROWS_OF = {
+    "leak_free": ["leak_free", "on_the_baselines_windows", "later_years"],
+    "repaired": ["repaired", "later_years_repaired"],
+}
 
 
 class AuditedStudy(Study[M]):
@@ -110,7 +114,13 @@ class AuditedStudy(Study[M]):
 
     @table
     def rolling(self) -> pd.DataFrame:
-        return rows(self.answers)
+        """A pipeline that should not look ahead, and does or may, gets no verdicts."""
+        found = rows(self.answers)
+        for name, theirs in _ROWS_OF.items():
+            if (check := self.audits[name].check) and check.leaks is not False:
+                for column in ("verdict", "p_value", "informative", "information_p_value"):
+                    found[column] = found[column].mask(found.index.isin(theirs))
+        return found
 
     @table
     def leaks(self) -> pd.DataFrame:

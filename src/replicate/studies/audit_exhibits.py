@@ -33,9 +33,11 @@ class AuditExhibits:
         windows, skills = self.study.windows, self.study.rolling.drop(OTHERS, errors="ignore")
         first, last = windows[0].train.last, windows[-1].whole.last
         caption = (
-            f"Skill over {len(windows)} rolling windows, from {first:%B %Y} to {last:%B %Y} "
+            f"Skill over {len(windows)} rolling windows, from {first:%Y-%m-%d} to {last:%Y-%m-%d} "
             f"({skills['origins'].iloc[0]:,} origins). {SKILL_KEY}"
         )
+        if (check := self.study.audits["leak_free"].check) and check.leaks is not False:
+            caption = f"The method did not pass the leak check, so it has no verdict. {caption}"
         if pd.notna(mended := skills.at["leak_free", "without_doubts"]):
             caption += f" With doubtful jumps mended, the method's ratio is {ratio(mended)}."
         return skill_table(skills, caption, self.study.gives_verdicts)
@@ -95,8 +97,8 @@ class AuditExhibits:
         )
         if pd.notna(smallest := study.power["smallest_signal"]):
             caption += (
-                f" On the real test's {len(study.windows):,} windows, the oracle needs a signal of "
-                f"{smallest:g} to be called better {POWER:.0%} of the time."
+                f" The real test is longer: on its {len(study.windows):,} windows, the oracle "
+                f"needs a signal of {smallest:g} to be found {POWER:.0%} of the time."
             )
         alt = "Lines of detection rate against signal strength. At the strongest: " + ", ".join(
             f"{name} {share:.0%}" for name, share in found.iloc[-1].items()

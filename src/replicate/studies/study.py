@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import pandas as pd
 
 from replicate.contract import Pipeline, Prices, Result, Span, Task
+from replicate.errors import ReplicateError
 from replicate.evaluation.scoring import Runs, backtest, scored
-from replicate.evaluation.windows import rolling_windows, spread
+from replicate.evaluation.windows import calendar, rolling_windows, spread
 from replicate.runs import map_runs
 from replicate.studies.dataset import Dataset
 from replicate.studies.method import BaseMethod
@@ -54,7 +55,15 @@ class Study(Generic[M]):
         dates, layout = self.paper.data, self.method.layout
         if self.dataset.edition == "papers" and dates.train and dates.test:
             train, test = (Span(*map(pd.Timestamp, span)) for span in (dates.train, dates.test))
-            return layout.task(layout.bars(prices), train, test)
+            bars = layout.bars(prices)
+            for name, span in {"train": train, "test": test}.items():
+                if not any(span.rows(table) for table in bars.values()):
+                    days = calendar(bars)
+                    raise ReplicateError(
+                        f"the `{name}` dates of paper.toml hold no bar; the prices run from "
+                        f"{days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d}"
+                    )
+            return layout.task(bars, train, test)
         return rolling_windows(prices, layout, most=1)[0]
 
     @cached_property

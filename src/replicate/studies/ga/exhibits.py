@@ -74,8 +74,8 @@ def forecasts(study: Experiments) -> Plot:
         LAST_PRICE: improved.query("seed == 0").assign(forecast=lambda table: table["last"]),
     }
     caption = (
-        "Our median runs of improved BP, in orange, and classic BP, with the central 90% of runs "
-        "shaded. Compare their distance from the index with the last price's."
+        "Our median runs of improved BP (rebuilt as published) and classic BP, with the central "
+        "90% of runs shaded. Compare their distance from the index with the last price's."
     )
     alt = "Lines of the index, the two networks' forecasts and the last price."
     return Plot.of(forecast_lines(lines, f"Close ({study.dataset.unit})"), caption, alt)

@@ -52,7 +52,10 @@ class Method(BaseMethod):
         Assumed(
             "Hidden units",
             [(6, 13, 7)],
-            words={(10, 10, 6): "10; and 10, 6", (6, 13, 7): "6; and 13, 7"},
+            words={
+                (10, 10, 6): "10 if shallow; 10 and 6 if deep",
+                (6, 13, 7): "6 if shallow; 13 and 7 if deep",
+            },
         ),
     ] = (10, 10, 6)
     """The size of the one-layer network, and then the two sizes of the two-layer network."""
@@ -66,7 +69,9 @@ class Method(BaseMethod):
     stall: Annotated[
         float,
         Field(ge=0, le=1),
-        Assumed("Or until 100 iterations gain less than", [0.0], [3, 4, 7]),
+        Assumed(
+            "Early stop", [0.0], [3, 4, 7], {0.0: "never", 0.01: "if 100 iterations gain under 1%"}
+        ),
     ] = 0.01
     classic_momentum: Annotated[
         float, Field(ge=0, lt=1), Assumed("Classic BP's momentum", [0.0], [3], rolls=False)

@@ -187,7 +187,7 @@ def any_window(study: Experiments) -> Plot:
     matching = np.flatnonzero(scores[order] == study.published_score)
     start = int(np.median(matching)) if len(matching) else len(order) - 1
     caption = (
-        "Any of our windows, in order of score. The picture opens at one that matches the "
+        "Our windows in order of score, starting from one that matches the "
         "paper's score, or else at the best. The method is the same in all of them."
     )
     alt = "The actual and the forecast ratios of one window, as two zigzag lines around zero."

@@ -31,7 +31,8 @@ class Method(BaseMethod):
         PositiveInt, Field(le=250), Assumed("Inputs", [10, 50, 100], [1, 3, 4, 5])
     ] = 20
     single_input: Annotated[
-        Literal["raw", "normalised"], Assumed("Single layer's ratios", ["normalised"], [1, 3, 4])
+        Literal["raw", "normalised"],
+        Assumed("Single layer's ratios", ["normalised"], [1, 3, 4], {"normalised": "centred"}),
     ] = "raw"
     rate: Annotated[
         Literal["search", "trace"],
