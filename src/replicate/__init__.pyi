@@ -1,6 +1,7 @@
 from .apply.audit import audit as audit
 from .apply.regressor import from_regressor as from_regressor
 from .apply.run import run as run
+from .apply.script.audit import audit_script as audit_script
 from .apply.sweep import sweep as sweep
 from .contract import Result as Result
 from .contract import SeriesForecast as SeriesForecast

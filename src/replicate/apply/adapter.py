@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import random
 import sys
 import traceback
 import warnings
@@ -17,12 +18,11 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from replicate.apply.regressor import Forecast
 from replicate.contract import Layout, Result, SeriesForecast, Task, each_series, rounding
 from replicate.errors import ReplicateError
+from replicate.evaluation.leaks import SINGLE_PRECISION
 from replicate.places import PACKAGE
 from replicate.prices.table import date_format
 
 BY_DATE = "index each forecast by the date that it is for"
-# Some hundreds of units in the last place: the leak check makes later prices ten times larger.
-SINGLE_PRECISION = 1e-4
 FEWEST_ROWS = 30
 """The baselines need these. Only the pipeline knows how many it needs itself."""
 
@@ -50,10 +50,14 @@ class Adapter:
     A date with no finite forecast is left out of the result.
     """
 
+    repeats = 8
+    """A generator that cannot be seeded from here may change the forecasts only now and then."""
+
     def __init__(self, forecast: Forecast) -> None:
         self.forecast = forecast
         self.rounding = getattr(forecast, "rounding", None) or rounding(self)
         self.known = tuple(getattr(forecast, "known", ()))
+        self.known_ahead = tuple(getattr(forecast, "known_ahead", ()))
         self.changed_its_input = False
         self._has_run = False
 
@@ -64,17 +68,21 @@ class Adapter:
         prices = prices if task.test else _with_one_more_bar(prices)
         dates = prices.index[origins + 1 - rows.start]
         answer = self._call(prices, dates[0])
-        values = _checked(answer, prices.index, origins - rows.start).reindex(dates).to_numpy()
+        returned = _checked(answer, prices.index, origins - rows.start)
+        values, details = (
+            returned.reindex(dates).to_numpy(),
+            {"first": returned.dropna().index.min()},
+        )
         if getattr(answer, "dtype", None) == np.float32:
             self.rounding = max(self.rounding, SINGLE_PRECISION)
         known = np.isfinite(values)
-        return each_series(task, lambda _: SeriesForecast(origins[known], values[known]))
+        return each_series(task, lambda _: SeriesForecast(origins[known], values[known], details))
 
     def _call(self, prices: pd.DataFrame, test_start: pd.Timestamp) -> object:
         copy = prices.copy()
         copy.index = prices.index.copy(deep=True)
         try:
-            with _silence() if self._has_run else nullcontext():
+            with _seeded(), _silence() if self._has_run else nullcontext():
                 answer = self.forecast(copy, test_start)
         except KeyboardInterrupt:
             raise
@@ -85,6 +93,20 @@ class Adapter:
         self._has_run = True
         self.changed_its_input |= not copy.equals(prices)
         return answer
+
+
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """The global generators, which an estimator with no seed draws from. The caller's come back."""
+    # ruff: noqa: NPY002
+    python, numpy = random.getstate(), np.random.get_state()
+    random.seed(0)
+    np.random.seed(0)
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
 
 
 @contextmanager

@@ -1,33 +1,42 @@
 """The audit, on anyone's pipeline."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import date
-from numbers import Integral
 from os import PathLike
 from typing import Unpack
 
 import pandas as pd
 
 from replicate.apply.adapter import Adapter
+from replicate.apply.audit_options import (
+    REPORT,
+    as_list,
+    check_counts,
+    columns_known_ahead,
+    published,
+)
 from replicate.apply.model_file import ModelFile
 from replicate.apply.regressor import Forecast, Regressor, as_forecast, one_step_task
-from replicate.contract import Budget, Layout
+from replicate.apply.script.price_file import is_newest_first
+from replicate.contract import Budget, Layout, Result
 from replicate.errors import ReplicateError
 from replicate.evaluation.answers import answers
 from replicate.evaluation.audit import audit as audit_windows
+from replicate.evaluation.hindsight import hindsight
+from replicate.evaluation.leaks import Probe, forecasts_in, largest_change
+from replicate.evaluation.scoring import scored
 from replicate.evaluation.split import as_date, first_test_date
 from replicate.evaluation.trading import check_cost
 from replicate.outputs import Folder
 from replicate.prices.intake import take_in
+from replicate.prices.options import checked
 from replicate.prices.placebo import MIN_SHARED_BARS
 from replicate.prices.read import ReadOptions, Source
 from replicate.prices.wording import listed
 from replicate.report.findings import Findings
-from replicate.report.page import html_file
 from replicate.runs import in_this_process
 
-CUTS, PLACEBOS = 40, 100
-REPORT = "audit-report.html"
+CUTS, PLACEBOS, WORTH = 40, 100, 40
 # Only the pipeline knows how many rows it needs; a placebo needs these.
 _ANY_PIPELINE = Layout(train=MIN_SHARED_BARS, test=0, history=0, min_train=MIN_SHARED_BARS)
 
@@ -39,6 +48,9 @@ def audit(
     *,
     placebos: int | None = None,
     cuts: int | None = None,
+    worth: int | None = None,
+    known: Sequence[str] = (),
+    known_ahead: Sequence[str] = (),
     cost: float | None = None,
     out: str | PathLike[str] | None = None,
     **reading: Unpack[ReadOptions],
@@ -58,6 +70,10 @@ def audit(
         Paths of noise to run it on; by default 100.
     cuts : int, optional
         Origins after which to rewrite the future; by default 40.
+    worth : int, optional
+        If it leaks, how many forecasts to make again without their future; by default 40.
+    known, known_ahead : list of str, optional
+        Columns, as for `audit_script`. The function's attributes of those names count too.
     cost : float, optional
         As for `run`.
     out : path, optional
@@ -79,9 +95,7 @@ def audit(
     >>> found.leaks, found.columns
     (True, ('high',))
     """
-    for label, count, least in (("placebos", placebos, 0), ("cuts", cuts, 1)):
-        if count is not None and (not isinstance(count, Integral) or count < least):
-            raise ReplicateError(f"{label} is a whole number from {least} up, not {count!r}")
+    check_counts(placebos=(placebos, 0), cuts=(cuts, 1), worth=(worth, 0))
     check_cost(cost)
     if out is not None:
         Folder(out).check_free([REPORT])
@@ -94,14 +108,41 @@ def audit(
             f"an audit takes one series, and there are {len(others) + 1} ({names})"
         )
     bars = series.with_others
+    pipeline.known += tuple(as_list(known))
+    pipeline.known_ahead = tuple(
+        columns_known_ahead([*pipeline.known_ahead, *as_list(known_ahead)], list(bars))
+    )
     task = one_step_task(bars, first_test_date({name: bars}, _ANY_PIPELINE, as_date(test_start)))
     with in_this_process():  # a reader's code may not survive pickling
-        found = audit_windows(pipeline, [task], budget, complete=True)
-    notes = _notes(pipeline, found.trial.table, found.gaps)
-    findings = Findings(found, *answers(found.trial), cost, notes, series.notes)
-    if out is None:
-        return findings
-    return replace(findings, files=tuple(Folder(out).write({REPORT: html_file(findings)})))
+        found = audit_windows(pipeline, [task], budget, complete=True, thorough=True)
+        notes, gained = _notes(pipeline, found.trial.table, found.gaps), None
+        probe = Probe(pipeline, found.windows[0])
+        if found.check and found.check.leaks and worth != 0:
+            table = scored(probe.result.forecasts, probe.task.prices)
+            gained = hindsight(probe, table, worth or WORTH)
+        elif is_newest_first(prices, checked(reading)):
+            notes += _unsorted(pipeline, probe)
+    findings = Findings(found, *answers(found.trial), cost, notes, series.notes, hindsight=gained)
+    return published(findings, out)
+
+
+def _unsorted(pipeline: Adapter, probe: Probe) -> list[str]:
+    """The function is promised its rows oldest first, which hides whether it would sort them."""
+
+    def as_in_the_file(prices: pd.DataFrame, test_start: pd.Timestamp) -> pd.Series:
+        return pipeline.forecast(prices[::-1], test_start)
+
+    result = Probe(Adapter(as_in_the_file), probe.task).attempt(probe.task)
+    if (
+        isinstance(result, Result)
+        and largest_change(probe.original, forecasts_in(result)) <= probe.tolerance
+    ):
+        return []
+    return [
+        "The prices are newest first, and the function does not sort them. This result holds only "
+        "for rows sorted oldest first, as it got them here. If the code that reads the file does "
+        "not sort it either, audit that script itself."
+    ]
 
 
 def _notes(pipeline: Adapter, table: pd.DataFrame, gaps: str) -> list[str]:

@@ -48,6 +48,7 @@ class ModelFile:
             raise ReplicateError(f"{file} defines nothing called {self.function!r}")
         self.rounding = getattr(self._forecast(names), "rounding", None)
         self.known = getattr(self._forecast(names), "known", ())
+        self.known_ahead = getattr(self._forecast(names), "known_ahead", ())
 
     @staticmethod
     def is_named_by(text: str) -> bool:

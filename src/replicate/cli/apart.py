@@ -23,7 +23,9 @@ def apart(work: Callable[[], T]) -> T:
     with TemporaryDirectory() as scratch:
         Path(scratch, "work").write_bytes(pickle.dumps(work))
         command = [sys.executable, "-P", "-m", __name__, scratch, str(os.getpid())]
-        with subprocess.Popen(command, stdout=sys.__stderr__) as process:
+        # Its own scratch folders go inside ours, so that they are removed even if it is killed.
+        environment = os.environ | {"TMPDIR": scratch}
+        with subprocess.Popen(command, stdout=sys.__stderr__, env=environment) as process:
             try:
                 status = process.wait()
             except BaseException:

@@ -67,12 +67,16 @@ class _Answer(NamedTuple):
     status: int = 0
 
 
+def _is_program(model: str) -> bool:
+    return model.lower().endswith((".py", ".ipynb")) or ":" not in model
+
+
 def _answer(work: Callable[..., _Answer], model: str, *arguments: Any, **options: Any) -> _Answer:
     """A reader's own code runs in a process of its own."""
     from replicate.cli.apart import apart
 
     bound = partial(work, model, *arguments, **options)
-    return apart(bound) if ":" in model else bound()
+    return apart(bound) if ":" in model or work is _audit_script else bound()
 
 
 def _finish(answer: _Answer, as_json: bool = False) -> None:
@@ -88,6 +92,20 @@ def _run(*arguments: Any, **options: Any) -> _Answer:
 def _audit(*arguments: Any, **options: Any) -> _Answer:
     found = replicate.audit(*arguments, **options)
     return _Answer(repr(found), found.as_dict(), found.exit_status)
+
+
+def _audit_script(*arguments: Any, **options: Any) -> _Answer:
+    progress = _Progress()
+    try:
+        found = replicate.audit_script(*arguments, progress=progress.runs, **options)
+    finally:
+        progress.clear()
+    return _Answer(repr(found), found.as_dict(), found.exit_status)
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        raise ReplicateError(f"--{name} {reason}")
 
 
 def _sweep(*arguments: Any, **options: Any) -> _Answer:
@@ -143,14 +161,48 @@ def run(
 @app.command()
 def audit(
     pipeline: Annotated[
-        str, typer.Argument(metavar="MODEL.py:FUNCTION", help="Your forecast(prices, test_start).")
+        str,
+        typer.Argument(metavar="CODE", help="SCRIPT.py, NOTEBOOK.ipynb or MODEL.py:FUNCTION."),
     ],
-    file: Annotated[str, typer.Argument(help="A price file.")],
-    test_start: TestStart = None,
-    placebos: Annotated[
-        int | None, typer.Option(min=0, help="Paths of noise. Default: 100.")
+    files: Annotated[list[str], typer.Argument(help="The price files. A function takes one.")],
+    forecast: Annotated[
+        str | None, typer.Option(metavar="EXPRESSION", help="A script's forecasts, such as y_pred.")
     ] = None,
-    cuts: Annotated[int | None, typer.Option(min=1, help="Origins to check. Default: 40.")] = None,
+    actual: Annotated[
+        str | None, typer.Option(metavar="EXPRESSION", help="What they forecast, such as y_test.")
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="EXE", help="The Python to run a script in.")
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(min=1, help="How many rows ahead a script forecasts.")
+    ] = None,
+    timeout: Annotated[
+        int | None, typer.Option(min=1, help="Seconds for one run of a script. Default: 900.")
+    ] = None,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A ready-made column or file that holds no future."),
+    ] = None,
+    known_ahead: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="An input known a row early, such as the open."),
+    ] = None,
+    test_start: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="The first date tested.")
+    ] = None,
+    placebos: Annotated[
+        int | None, typer.Option(min=0, help="Paths of noise for a function. Default: 100.")
+    ] = None,
+    cuts: Annotated[
+        int | None, typer.Option(min=1, help="Origins to check. Default: 40, or 6 for a script.")
+    ] = None,
+    worth: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="Leaking forecasts to make again honestly. Default: 40, or 0 for a script."
+        ),
+    ] = None,
     cost: Cost = None,
     as_json: Json = False,
     out: Annotated[
@@ -163,13 +215,23 @@ def audit(
     start: StartOption = None,
     end: EndOption = None,
 ) -> None:
-    """Find out whether your pipeline looks ahead. Exit 0 if clean, 1 if it leaks, else 2."""
-    options: dict[str, Any] = {"test_start": test_start, "placebos": placebos, "cuts": cuts}
-    options |= {"cost": cost, "out": out}
+    """Find out whether your code looks ahead. Exit 0 if clean, 1 if it leaks, else 2."""
+    options: dict[str, Any] = {"test_start": test_start, "cuts": cuts, "worth": worth, "out": out}
+    options |= {"known": known or [], "known_ahead": known_ahead or []}
     options |= {"date_order": date_order, "decimal": decimal, "encoding": encoding}
     options |= {"columns": columns, "start": start, "end": end}
+    of_a_function = {"placebos": placebos, "cost": cost}
+    of_a_script = {"forecast": forecast, "actual": actual, "python": python}
+    of_a_script |= {"horizon": horizon, "timeout": timeout}
     try:
-        answer = _answer(_audit, pipeline, file, **options)
+        if _is_program(pipeline):
+            _refuse(of_a_function, "is for MODEL.py:FUNCTION, and not for a script")
+            answer = _answer(_audit_script, pipeline, files, **options, **of_a_script)
+        else:
+            _refuse(of_a_script, "is for a script or a notebook, and not for MODEL.py:FUNCTION")
+            if len(files) > 1:
+                raise ReplicateError("the audit of a function takes one price file")
+            answer = _answer(_audit, pipeline, *files, **options, **of_a_function)
     except (Exception, KeyboardInterrupt) as error:  # uncaught, it would exit 1, which means a leak
         said = str(error) if isinstance(error, ReplicateError) else f"the audit stopped: {error!r}"
         if as_json:
@@ -226,7 +288,16 @@ class _Progress:
         self.live, self.due = sys.stderr.isatty(), 0.0
 
     def __call__(self, done: int, total: int) -> None:
-        if done == total or time.monotonic() >= self.due:
+        self._say(f"{done:,} of {total:,} files done", last=done == total)
+
+    def runs(self, done: int) -> None:
+        self._say(f"Run {done} done. A leak takes about 5, and a clean result about 16", last=False)
+
+    def clear(self) -> None:
+        if self.live:
+            print("\r" + " " * 79, end="\r", file=sys.stderr, flush=True)
+
+    def _say(self, text: str, last: bool) -> None:
+        if last or time.monotonic() >= self.due:
             self.due = time.monotonic() + (0.1 if self.live else 5)
-            end = "\r" if self.live and done < total else "\n"
-            print(f"{done:,} of {total:,} files done", end=end, file=sys.stderr, flush=True)
+            print(text, end="\r" if self.live and not last else "\n", file=sys.stderr, flush=True)

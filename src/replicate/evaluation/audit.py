@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,20 @@ from scipy.stats import binom
 
 from replicate.contract import Budget, Pipeline, Task
 from replicate.errors import ReplicateError
+from replicate.evaluation import blind_spots
 from replicate.evaluation.controls import placebo_scores
-from replicate.evaluation.leaks import LeakCheck, check_leaks, rewrite_future
+from replicate.evaluation.leaks import LeakCheck, Probe, check_leaks
 from replicate.evaluation.metrics import errors, relative_rmse
-from replicate.evaluation.scoring import as_seen, backtest, searched, settled
+from replicate.evaluation.scoring import searched, settled
 from replicate.evaluation.skill import LEVEL, against_last_price
 from replicate.evaluation.trial import Trial, trial
 from replicate.evaluation.windows import for_judging
-from replicate.prices.table import COLUMNS, date_format
+from replicate.prices.table import date_format
 from replicate.runs import map_runs
 
 BEYOND_CHANCE = 1e-4
+CUTS_IF_CUT_SHORT = 3
+"""Forecasts that start late or stop early are refused unless they leak, which these cuts show."""
 
 
 class Placebo(NamedTuple):
@@ -70,11 +73,13 @@ def audit(
     *,
     checked: Pipeline | None = None,
     complete: bool = False,
+    thorough: bool = False,
 ) -> Audit:
     """Backtest a pipeline, check it for leaks and run it on placebos, as far as the budget allows.
 
     ``checked`` stands in for it in the leak check: every step the same, but a slow search made
-    small. With ``complete``, it must forecast every test date.
+    small. With ``complete``, it must forecast every test date. With ``thorough``, a clean
+    result must also pass the checks of `blind_spots`.
     """
     windows = for_judging(windows)
     checked, pipeline = checked or pipeline, settled(pipeline, windows)
@@ -85,10 +90,20 @@ def audit(
         raise ReplicateError(gaps)
 
     cuts = _origins_to_cut(table, skipped)[: budget.leak_cuts]
+    if gaps and not skipped["origin"].between(table["origin"].min(), table["origin"].max()).any():
+        cuts = cuts[:CUTS_IF_CUT_SHORT]
     check = _leak_check(checked, windows, cuts) if cuts else None
     # Leaving out days by what happened on them is a leak. Any other gap is a mistake.
     if gaps and not (check and check.leaks):
         raise ReplicateError(gaps)
+    if check and check.leaks is False and complete:
+        probe = Probe(pipeline, windows[0])
+        if thorough:
+            check = (
+                blind_spots.at_its_own_split(probe) or blind_spots.through_length(probe) or check
+            )
+        if check.leaks is False and (thorough or against_last_price(table)[0] == "better"):
+            check = blind_spots.ready_made_inputs(probe) or check
 
     placebo, placebo_error = None, None
     try:
@@ -98,8 +113,6 @@ def audit(
     if check and check.leaks is False and placebo and _forecasts_noise(placebo):
         doubt = "no cut showed a leak, yet it forecasts noise far too well; try more cuts"
         check = LeakCheck(None, doubt, check.compared)
-    elif check and check.leaks is False and complete and against_last_price(table)[0] == "better":
-        check = _ready_made_inputs(pipeline, windows[0]) or check
     return Audit(pipeline, windows, found, check, len(cuts), gaps, placebo, placebo_error)
 
 
@@ -144,13 +157,8 @@ def _leak_check(pipeline: Pipeline, windows: Sequence[Task], cuts: list[pd.Times
     places = pd.Series(cuts).groupby(starts.searchsorted(cuts, "right"))
     checks = map_runs(_check, [(pipeline, windows[at], list(own)) for at, own in places])
     worst = max(checks, key=lambda check: (False, None, True).index(check.leaks))
-    # Rewriting the future proves nothing of a pipeline that would not notice a new past.
-    if worst.leaks is False and not map_runs(_reads, [(pipeline, windows[0])])[0]:
-        doubt = (
-            "its forecasts stay the same whatever prices it is given; it may read a file of its "
-            "own, or remember an earlier answer"
-        )
-        worst = LeakCheck(None, doubt)
+    if worst.leaks is False:
+        worst = map_runs(_ignores_its_prices, [(pipeline, windows[0])])[0] or worst
     return worst._replace(compared=sum(check.compared for check in checks))
 
 
@@ -158,30 +166,12 @@ def _check(pipeline: Pipeline, task: Task, cuts: list[pd.Timestamp]) -> LeakChec
     try:
         return check_leaks(pipeline, task, cuts=cuts)
     except ReplicateError as error:
-        return LeakCheck(None, f"when run again with later prices far out of range, {error}")
+        return blind_spots.failed(error)
 
 
-def _reads(pipeline: Pipeline, task: Task, columns: list[str] | None = None) -> bool:
-    """Whether it notices when these columns, by default all, are rewritten throughout."""
-    task = as_seen(task)
-    tasks = task, rewrite_future(task, pd.Timestamp.min, True, columns)
-    try:
-        before, after = (backtest(pipeline, [each]).table["forecast"] for each in tasks)
-    except ReplicateError:  # it noticed
-        return True
-    return not before.equals(after) or not np.isfinite(before).any()
-
-
-def _ready_made_inputs(pipeline: Pipeline, task: Task) -> LeakCheck | None:
-    """A column computed beforehand may hold the future in its past rows, where no cut reaches."""
-    [bars], known = task.prices.values(), (*COLUMNS, *getattr(pipeline, "known", ()))
-    read = tuple(name for name in bars if name not in known and _reads(pipeline, task, [name]))
-    doubt = (
-        f"it beats the last price with the help of {', '.join(map(str, read))}, made before the "
-        "check could see how; compute that inside the function or, if each value was known on its "
-        "own date, list it in the function's attribute `known`"
-    )
-    return LeakCheck(None, doubt, columns=read) if read else None
+def _ignores_its_prices(pipeline: Pipeline, task: Task) -> LeakCheck | Literal[False]:
+    """Not ``None``, which the cache takes for a missing result."""
+    return blind_spots.ignores_its_prices(Probe(pipeline, task)) or False
 
 
 def _placebo(

@@ -1,12 +1,13 @@
 """Prove a look-ahead by changing the future."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from replicate.contract import Pipeline, Task, rounding
+from replicate.contract import Pipeline, Result, Task, rounding
 from replicate.errors import ReplicateError
 from replicate.evaluation.scoring import KEYS, as_seen
 from replicate.evaluation.windows import spread
@@ -15,6 +16,12 @@ from replicate.prices.table import PRICES
 # Each column moves in a band of its own, so that a rewritten bar is still a valid bar.
 _BANDS = {"low": (1.0, 1.2), "high": (1.8, 2.0)}
 _MIDDLE = (1.2, 1.8)
+SINGLE_PRECISION = 1e-4
+"""Some hundreds of units in the last place: the check makes later prices ten times larger."""
+_NUDGE, _NUDGES = 1e-5, 6
+_FAILURES = 4
+"""Rewritten runs that may fail before the search for a leak is given up."""
+UNSTEADY = "two runs on the same prices differ; fix the pipeline's random seed"
 
 
 class LeakCheck(NamedTuple):
@@ -34,23 +41,31 @@ class LeakCheck(NamedTuple):
 
 
 def rewrite_future(
-    task: Task, cut: pd.Timestamp, upward: bool, columns: Collection[str] | None = None
+    task: Task,
+    cut: pd.Timestamp,
+    upward: bool,
+    columns: Collection[str] | None = None,
+    known_ahead: Collection[str] = (),
+    nudge: float = 0.0,
 ) -> Task:
     """The task with every row after ``cut`` far above, or far below, anything in its table.
 
     A realistic rewrite seldom moves a minimum or a maximum, and would miss a leaking scaler.
+    A column that is ``known_ahead`` keeps one row more.
     """
     generator = np.random.default_rng(int(upward))
     prices = {}
     for name, table in task.prices.items():
         later = table.index > cut
+        beyond_next = table.index > table.index[later].min()
         bars = table[table.columns.intersection(PRICES)].to_numpy()
         prices[name] = rewritten = table.copy()
         for column, values in table.items():
-            noise = generator.uniform(*_BANDS.get(column, _MIDDLE), len(table))
+            noise = generator.uniform(*_BANDS.get(column, _MIDDLE), len(table)) * (1 + nudge)
             if columns is None or column in columns:
                 usual = bars if column in PRICES else values
-                rewritten[column] = values.mask(later, _far_off(values, usual, upward, noise))
+                unknown = beyond_next if column in known_ahead else later
+                rewritten[column] = values.mask(unknown, _far_off(values, usual, upward, noise))
     return task.on(prices)
 
 
@@ -68,21 +83,129 @@ def _far_off(values: pd.Series, usual: Any, upward: bool, noise: np.ndarray) -> 
     return pd.Series(far, values.index).astype(values.dtype)
 
 
-def _forecasts(pipeline: Pipeline, task: Task, seed: int) -> pd.Series:
-    return pipeline(task, seed).forecasts.set_index(KEYS)["forecast"]
-
-
 def _made_by(forecasts: pd.Series, cut: pd.Timestamp) -> pd.Series:
     return forecasts[forecasts.index.get_level_values("origin") <= cut]
 
 
-def _change(before: pd.Series, after: pd.Series) -> float:
-    """The largest relative change. A forecast that comes or goes has changed without limit."""
-    old, new = (forecasts.to_numpy() for forecasts in before.align(after))
-    same = (old == new) | (np.isnan(old) & np.isnan(new))
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        changes = np.nan_to_num(np.abs(new - old) / np.abs(old), nan=np.inf, posinf=np.inf)
-    return float(np.where(same, 0, changes).max(initial=0))
+def forecasts_in(result: Result) -> pd.Series:
+    return result.forecasts.set_index(KEYS)["forecast"]
+
+
+def changes(before: pd.Series, after: pd.Series) -> pd.Series:
+    """Each forecast's relative change. One that comes or goes has changed without limit."""
+    old, new = before.align(after)
+    # A forecast return can be all but zero.
+    size = old.abs().clip(lower=old.abs().median() / 10)
+    shares = ((new - old).abs() / size).fillna(np.inf)
+    return shares.mask((old == new) | (old.isna() & new.isna()), 0.0)
+
+
+def largest_change(before: pd.Series, after: pd.Series) -> float:
+    return float(changes(before, after).to_numpy().max(initial=0))
+
+
+class Probe:
+    """One pipeline on one task, run again and again on other prices.
+
+    Beside ``rounding``, a pipeline may have these attributes:
+
+    - ``known_ahead``: the columns whose next value is known at each origin.
+    - ``repeats``: how often a change must come back before it counts; by default once.
+    - ``each``: a `map` that makes several runs at a time.
+    """
+
+    def __init__(self, pipeline: Pipeline, task: Task, seed: int = 0) -> None:
+        self.pipeline, self.task, self.seed = pipeline, as_seen(task), seed
+
+    @cached_property
+    def result(self) -> Result:
+        return self.pipeline(self.task, self.seed)
+
+    @cached_property
+    def original(self) -> pd.Series:
+        return forecasts_in(self.result)
+
+    @property
+    def origins(self) -> pd.DatetimeIndex:
+        return self.original.index.get_level_values("origin")
+
+    @property
+    def tolerance(self) -> float:
+        return rounding(self.pipeline)
+
+    def attempt(self, task: Task) -> Result | ReplicateError:
+        try:
+            return self.pipeline(task, self.seed)
+        except ReplicateError as error:
+            return error
+
+    def attempts(self, tasks: Iterable[Task]) -> Iterable[Result | ReplicateError]:
+        return getattr(self.pipeline, "each", map)(self.attempt, tasks)
+
+    def rewritten(
+        self,
+        cut: pd.Timestamp,
+        upward: bool,
+        columns: Collection[str] | None = None,
+        nudge: float = 0.0,
+    ) -> Task:
+        known_ahead = getattr(self.pipeline, "known_ahead", ())
+        return rewrite_future(self.task, cut, upward, columns, known_ahead, nudge)
+
+    def moved(self, before: pd.Series, after: pd.Series, cut: pd.Timestamp) -> float:
+        """The largest change in a forecast that the rows after ``cut`` should not reach."""
+        return largest_change(_made_by(before, cut), _made_by(after, cut))
+
+    def check(self, cuts: Iterable[pd.Timestamp]) -> LeakCheck:
+        """Stops at the first leak. Without one, it raises any failure on rewritten prices."""
+        if not self._comes_back(self.task, self.original):
+            return LeakCheck(None, UNSTEADY)
+        compared, failures = 0, []
+        for cut in cuts:
+            tasks = {upward: self.rewritten(cut, upward) for upward in (True, False)}
+            for upward, result in zip(tasks, self.attempts(tasks.values()), strict=True):
+                if isinstance(result, ReplicateError):
+                    failures.append(result)
+                    continue
+                compared += int((self.origins <= cut).sum())
+                change = self.moved(self.original, after := forecasts_in(result), cut)
+                if change <= self.tolerance or self._is_rounding(cut, upward, after, change):
+                    continue
+                pairs = [(tasks[upward], after), (self.task, self.original)]
+                pairs *= getattr(self.pipeline, "repeats", 1)
+                if not all(self._comes_back(*pair) for pair in pairs):
+                    return LeakCheck(None, UNSTEADY)
+                reason = "a forecast changed when only later rows did"
+                return LeakCheck(True, reason, compared, cut, (), change)
+            if len(failures) >= _FAILURES:
+                break
+        if failures:
+            raise failures[0]
+        return LeakCheck(False, "no forecast changed when later rows did", compared)
+
+    def leaks_through(self, columns: Collection[str], cut: pd.Timestamp) -> bool:
+        """Some columns rewritten alone make impossible bars, which a pipeline may refuse."""
+        tasks = (self.rewritten(cut, upward, columns) for upward in (True, False))
+        return any(
+            self.moved(self.original, forecasts_in(result), cut) > self.tolerance
+            for result in self.attempts(tasks)
+            if isinstance(result, Result)
+        )
+
+    def _comes_back(self, task: Task, forecasts: pd.Series) -> bool:
+        again = forecasts_in(self.pipeline(task, self.seed))
+        return largest_change(forecasts, again) <= self.tolerance
+
+    def _is_rounding(self, cut: pd.Timestamp, upward: bool, after: pd.Series, size: float) -> bool:
+        """A leak, however small, stays when the rewrite is nudged. Rounding is drawn afresh."""
+        if size >= SINGLE_PRECISION:
+            return False
+        tasks = (self.rewritten(cut, upward, None, _NUDGE * (1 + n)) for n in range(_NUDGES))
+        return any(
+            self.moved(after, forecasts_in(result), cut) > size / 10
+            for result in self.attempts(tasks)
+            if isinstance(result, Result)
+        )
 
 
 def check_leaks(
@@ -112,38 +235,13 @@ def check_leaks(
     >>> check_leaks(method, task).leaks
     True
     """
-    task = as_seen(task)
-    original = _forecasts(pipeline, task, seed)
-    tolerance = rounding(pipeline)
-    if not np.isfinite(original).any() and isinstance(cuts, int):
-        raise ReplicateError("the pipeline made no forecast, so there is nothing to compare")
-    if _change(original, _forecasts(pipeline, task, seed)) > tolerance:
-        return LeakCheck(None, "two runs on the same prices differ; fix the pipeline's random seed")
-
-    origins = original.index.get_level_values("origin")
-
-    def moved(cut: pd.Timestamp, upward: bool, columns: Collection[str] | None = None) -> float:
-        after = _forecasts(pipeline, rewrite_future(task, cut, upward, columns), seed)
-        return _change(_made_by(original, cut), _made_by(after, cut))
-
-    def leaks_alone(column: str, cut: pd.Timestamp, upward: bool) -> bool:
-        try:
-            return moved(cut, upward, [column]) > tolerance
-        except ReplicateError:  # one column rewritten makes impossible bars, which it may refuse
-            return False
-
-    compared = 0
-    every_column = dict.fromkeys(column for table in task.prices.values() for column in table)
-    for cut in spread(origins.unique().sort_values(), cuts) if isinstance(cuts, int) else cuts:
-        for upward in (True, False):
-            compared += int((origins <= cut).sum())
-            change = moved(cut, upward)
-            if change > tolerance:
-                columns = tuple(
-                    column
-                    for column in every_column
-                    if leaks_alone(column, cut, upward) or leaks_alone(column, cut, not upward)
-                )
-                reason = "a forecast changed when only later rows did"
-                return LeakCheck(True, reason, compared, cut, columns, change)
-    return LeakCheck(False, "no forecast changed when later rows did", compared)
+    probe = Probe(pipeline, task, seed)
+    if isinstance(cuts, int):
+        if not np.isfinite(probe.original).any():
+            raise ReplicateError("the pipeline made no forecast, so there is nothing to compare")
+        cuts = spread(probe.origins.unique().sort_values(), cuts)
+    found = probe.check(cuts)
+    if not found.leaks:
+        return found
+    columns = dict.fromkeys(column for table in task.prices.values() for column in table)
+    return found._replace(columns=tuple(c for c in columns if probe.leaks_through([c], found.cut)))

@@ -2,27 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 import pandas as pd
 
 from replicate.evaluation.answers import Worth
 from replicate.evaluation.audit import Audit, Placebo
+from replicate.evaluation.hindsight import Hindsight
 from replicate.evaluation.leaks import LeakCheck
 from replicate.evaluation.skill import Skill
 from replicate.figures.exhibit import Plot
 from replicate.figures.forecasts import ratio
 from replicate.prices.intake import Note
 from replicate.prices.table import date_format
-from replicate.report import page, plots, words
-from replicate.text import printable
-
-CLEAN, LEAK, UNDECIDED = 0, 1, 2
+from replicate.report import plots, words
+from replicate.report.leak_report import CLEAN, UNDECIDED, LeakReport
 
 
 @dataclass(frozen=True, repr=False)
-class Findings:
+class Findings(LeakReport):
     """What `audit` returns. It prints as the command's report, and a notebook shows it as HTML.
 
     Examples
@@ -44,7 +42,8 @@ class Findings:
     """What was left out of the prices, adjusted, or in doubt."""
     files: tuple[Path, ...] = ()
     """What was written."""
-    title = "Audit"
+    hindsight: Hindsight | None = None
+    """What a leak was worth."""
 
     @property
     def check(self) -> LeakCheck:
@@ -87,21 +86,6 @@ class Findings:
         return moment.strftime(date_format(bars.index))
 
     @property
-    def leaks(self) -> bool | None:
-        """Whether it looks ahead; ``None`` if that cannot be told."""
-        return self.check.leaks
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The columns through which it looks ahead."""
-        return self.check.columns
-
-    @property
-    def skill(self) -> str | None:
-        """The verdict, if the test is long enough. It is evidence only if `leaks` is False."""
-        return self.score.verdict
-
-    @property
     def informative(self) -> bool | None:
         """Whether higher forecasts go with higher returns. It is evidence only as `skill` is."""
         return self.worth.information.informative
@@ -113,29 +97,13 @@ class Findings:
 
     @property
     def exit_status(self) -> int:
-        if self.leaks:
-            return LEAK
-        return UNDECIDED if self.leaks is None or self.placebo_error else CLEAN
+        status = super().exit_status
+        return UNDECIDED if status == CLEAN and self.placebo_error else status
 
-    def _leak_in_words(self) -> str:
-        if self.leaks is None:
-            return f"Cannot be told: {self.check.reason}."
-        if self.leaks:
-            through = f", through {', '.join(map(str, self.columns))}" if self.columns else ""
-            change = self.check.largest_change
-            moved = f"moved by {100 * change:.3g}%" if change < 1e6 else "appeared or vanished"
-            return (
-                f"It looks ahead{through}. When only the rows after "
-                f"{self._spell(self.check.cut)} were rewritten, a forecast made by then "
-                f"{moved}."
-            )
-        found = "None found. No forecast changed when the rows after its origin were rewritten"
-        if self.cuts == self.origins:
-            return f"{found}, at every one of the {self.origins:,} origins."
-        return (
-            f"{found}, at {self.cuts:,} of the {self.origins:,} origins. A leak confined to the "
-            "others could be missed; more cuts would cover them."
-        )
+    def _change_in_words(self) -> str:
+        change = self.check.largest_change
+        moved = f"moved by {100 * change:.3g}%" if change < 1e6 else "appeared or vanished"
+        return f"a forecast made by then {moved}"
 
     def _placebo_scores(self) -> dict[str, Any]:
         names = ("paths", "median_relative_rmse", "called_better", "as_good_as_real")
@@ -151,14 +119,8 @@ class Findings:
             f"the real prices on {as_good}."
         )
 
-    def _skill_in_words(self) -> str:
-        doubt = {
-            True: " Since it looks ahead, this is no evidence of skill.",
-            None: " While a leak is not ruled out, this is no evidence of skill.",
-            False: "",
-        }
-        tested = f"Tested from {self.test_start}. "
-        return tested + words.verdict_in_words(self.score) + doubt[self.leaks]
+    def _score_in_words(self) -> str:
+        return f"Tested from {self.test_start}. {words.verdict_in_words(self.score)}"
 
     def _worth_in_words(self) -> list[tuple[str, str]]:
         doubt = "" if self.leaks is False else " This is no evidence either."
@@ -171,19 +133,12 @@ class Findings:
         """What ``--json`` prints."""
         return words.json_ready(
             {
-                "leaks": self.leaks,
-                "columns": self.columns,
-                "reason": self._leak_in_words(),
-                "cuts": self.cuts,
-                "origins": self.origins,
+                **self._shared(),
                 "placebo": self.placebo and self._placebo_scores(),
-                "skill": self.skill,
-                "skill_in_words": self._skill_in_words(),
                 "relative_rmse": self.score.relative_rmse,
                 "p_value": self.score.p_value,
                 **self.worth.row(self.cost),
                 "test_start": self.test_start,
-                "notes": self.notes,
                 "data_notes": self.data_notes,
                 "error": self.placebo_error,
             }
@@ -198,19 +153,12 @@ class Findings:
             ("Leak", self._leak_in_words()),
             ("Placebo", self._placebo_in_words()),
             ("Skill", self._skill_in_words()),
+            *self._hindsight_in_words(),
             *self._worth_in_words(),
             *(("Note", note) for note in self.notes),
             *(("Prices", line) for line in words.note_lines(self.data_notes)),
         ]
 
-    def _repr_html_(self) -> str:
-        leak, *others = (f"{label}: {text}" for label, text in self._parts())
+    def _plots(self) -> list[Plot]:
         drawn = [plots.on_noise(self.placebo)] if self.placebo else []
-        drawn += plots.gain_over_time(self.worth, self.cost)
-        return page.html([page.Section("Audit", leak, self.leaks is not False, others, (), drawn)])
-
-    def __repr__(self) -> str:
-        return "\n".join(
-            fill(printable(text), 80, initial_indent=f"{label:<9}", subsequent_indent=" " * 9)
-            for label, text in [*self._parts(), *(("Wrote", str(path)) for path in self.files)]
-        )
+        return drawn + plots.gain_over_time(self.worth, self.cost)

@@ -1,0 +1,1 @@
+"""The audit of a script or a notebook as it stands."""

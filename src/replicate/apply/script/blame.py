@@ -1,0 +1,147 @@
+"""Name the line: the first statement whose result changes in rows that should not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from replicate.apply.script.flow import Flow, Link, Step, fits, flow_to
+from replicate.evaluation.leaks import SINGLE_PRECISION
+
+_SHUFFLES = re.compile(
+    r"shuffle(?!=False)|Shuffle|permutation|\.sample\(|random_split|\bKFold|cross_val"
+)
+_KINDS = {
+    "centred": re.compile(r"center=(True|1)|filtfilt|savgol|gaussian_filter|uniform_filter|'same'"),
+    "filled backwards": re.compile(r"bfill|backfill|interpolate"),
+}
+
+
+class Culprit(NamedTuple):
+    cell: int
+    """From 0."""
+    line: int
+    kind: str | None
+
+
+class Evidence(NamedTuple):
+    """A run on the real prices, and those in which a forecast was seen to change."""
+
+    steps: Sequence[Step]
+    rewritten: Sequence[Sequence[Step]]
+    rows: int
+    """How many rows were rewritten."""
+    horizon: int
+    several_series: bool
+    newest_first: bool
+    """Whether the file is."""
+    at_split: bool
+    """Whether the cut lies within a horizon of the first forecast's origin."""
+
+
+class Change(NamedTuple):
+    link: Link
+    column: str
+    rows: np.ndarray
+    """Whether each changed."""
+    excess: int
+    """How many rows further than the rewritten ones the change reaches."""
+
+
+def blame(evidence: Evidence, forecast: str, actual: str | None) -> Culprit | None:
+    flow, inputs = flow_to(forecast, evidence.steps), flow_to(forecast, evidence.steps, False)
+    changes = list(_changes(flow, evidence))
+    if not changes:
+        return None
+    if _never_sorted(changes, evidence):
+        return _culprit(changes[0].link.step, "newest first")
+    # An honest label reaches as far as its horizon. It is a leak only among the inputs.
+    wrong = [change for change in changes if change.excess > evidence.horizon]
+    labels = flow_to(actual, evidence.steps).links if actual else []
+    early = [change for change in _changes(inputs, evidence) if change.excess > 0]
+    early = [change for change in early if change.link not in labels] or early
+    if suspects := [c for c in changes if any(c[:2] == each[:2] for each in (*wrong, *early[:1]))]:
+        return _judged(suspects[0], changes, flow, evidence)
+    if evidence.at_split and (split := _labels_cut_short(changes, evidence)):
+        return _culprit(split.link.step, "labels across the split")
+    return _same_day(list(_changes(inputs, evidence)), labels)
+
+
+def _changes(flow: Flow, evidence: Evidence) -> Iterator[Change]:
+    others = [{step["turn"]: step["rows"] for step in steps} for steps in evidence.rewritten]
+    for link in flow.links:
+        for (name, column), before in link.step["rows"].items():
+            elsewhere = column and column not in flow.words
+            if name != link.name or elsewhere or link.reads["column"] not in (None, column):
+                continue
+            afters = [other.get(link.step["turn"], {}).get((name, column)) for other in others]
+            found = [_changed(before, after) for after in afters if after is not None]
+            if found and (rows := np.any(found, axis=0)).any():
+                reach = min(len(rows) - rows.argmax(), len(rows) - rows[::-1].argmax())
+                count = rows.sum() if evidence.several_series else reach
+                yield Change(link, column, rows, int(count) - evidence.rows)
+
+
+def _changed(before: bytes, after: bytes) -> np.ndarray:
+    old, new = np.frombuffer(before), np.frombuffer(after)
+    new = np.append(new, np.full(len(old), np.inf))[: len(old)]
+    with np.errstate(invalid="ignore", over="ignore"):
+        return ~np.isclose(old, new, rtol=SINGLE_PRECISION / 100, atol=0)
+
+
+def _culprit(step: Step, kind: str | None) -> Culprit:
+    return Culprit(step["cell"], step["line"], kind)
+
+
+def _shuffles(code: str) -> bool:
+    by_default = "train_test_split(" in code and "shuffle=False" not in code
+    return by_default or bool(_SHUFFLES.search(code))
+
+
+def _never_sorted(changes: list[Change], evidence: Evidence) -> bool:
+    """The rewritten rows come first in every table that still shows where they are."""
+    plain = [
+        c.rows for c in changes if c.excess <= evidence.horizon and len(c.rows) > 2 * evidence.rows
+    ]
+    shuffled = any(_shuffles(change.link.step["code"]) for change in changes)
+    at_top = [rows.argmax() < rows[::-1].argmax() for rows in plain]
+    return evidence.newest_first and bool(at_top) and all(at_top) and not shuffled
+
+
+def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidence) -> Culprit:
+    step, code = change.link.step, change.link.step["code"]
+    if _shuffles(code):
+        return _culprit(step, "shuffled")
+    for kind, signs in _KINDS.items():
+        if signs.search(code):
+            return _culprit(step, kind)
+    # What a model or a scaler gives is wrong because of what it was fitted on.
+    earlier = flow.links[: flow.links.index(change.link)]
+    made = [link for link in earlier if link.name in change.link.reads["uses"] and fits(link.step)]
+    if made and not any(call.startswith("fit") for call in step["calls"]):
+        step = made[-1].step
+    if shuffle := next((link for link in earlier if _shuffles(link.step["code"])), None):
+        return _culprit(shuffle.step, "shuffled")
+    if evidence.at_split and made and (split := _labels_cut_short(changes, evidence)):
+        return _culprit(split.link.step, "labels across the split")
+    if any(shift < 0 for shift in step["shifts"]):
+        return _culprit(step, "shifted from the future")
+    most = change.excess > (len(change.rows) - evidence.rows) / 2
+    return _culprit(step, "fitted on everything" if most else None)
+
+
+def _labels_cut_short(changes: list[Change], evidence: Evidence) -> Change | None:
+    """Training labels stop before the rewritten rows, yet their last few change."""
+    reach = evidence.rows - evidence.horizon
+    return next(
+        (c for c in changes if -c.excess >= max(reach, 1) and len(c.rows) > evidence.rows), None
+    )
+
+
+def _same_day(inputs: list[Change], labels: list[Link]) -> Culprit | None:
+    """Nothing reaches further than it should, so the inputs are of the day that is forecast."""
+    own = [change for change in inputs if change.link not in labels] or inputs[-1:]
+    if not own:
+        return None
+    return _culprit(max(own, key=lambda c: (c.excess >= 0, -own.index(c))).link.step, "same day")

@@ -1,0 +1,212 @@
+"""A program as a pipeline: it is given prices, and its forecasts come back by origin."""
+
+import ast
+import re
+from collections import deque
+from collections.abc import Collection
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from replicate.apply.script.flow import flow_to
+from replicate.apply.script.guest.statements import names_in
+from replicate.apply.script.outputs import Dater, Dating, Values
+from replicate.apply.script.runner import Answer, Runner
+from replicate.contract import Prices, Result, Span, Task
+from replicate.errors import ReplicateError
+from replicate.evaluation.leaks import SINGLE_PRECISION
+from replicate.evaluation.windows import calendar
+
+ROUNDING = 1e-7
+"""A scaler that cancels out, as it does in a linear model, leaves about this much behind."""
+ACTUAL = -1
+"""The step under which undated results carry the actual values."""
+_LIKELY = re.compile(r"(?i)pred|forecast|hat|signal|prob|output|position")
+
+
+class Question(NamedTuple):
+    forecast: str | None
+    actual: str | None
+    horizon: int | None
+    test_start: pd.Timestamp | None
+    known: Collection[str]
+    known_ahead: Collection[str]
+
+
+class Run(NamedTuple):
+    answer: Answer
+    forecast: Values
+    actual: Values | None
+
+
+def as_result(numbers: np.ndarray, origins: pd.DatetimeIndex, wanted: np.ndarray) -> Result:
+    """Rows with one origin are told apart as ``series``, and columns as ``step``."""
+    turn = pd.Series(0, origins).groupby(level=0).cumcount().to_numpy()
+    rows, steps = np.nonzero(np.isfinite(numbers) & wanted[:, None])
+    table = {"series": turn[rows], "origin": origins[rows], "step": steps + 1}
+    first = origins[np.isfinite(numbers).any(axis=1)].min()
+    return Result(pd.DataFrame(table | {"forecast": numbers[rows, steps]}), {"": {"first": first}})
+
+
+class ScriptPipeline:
+    """Its first two runs, on the real prices, settle what each row of the forecasts is."""
+
+    def __init__(self, runner: Runner, question: Question) -> None:
+        self.runner, self.question, self.each = runner, question, runner.each
+        self.known, self.known_ahead = question.known, (*question.known_ahead, "previous_close")
+        self.prices = {name: table for file in runner.files for name, table in file.tables.items()}
+        self.calendar = calendar(self.prices).unique()
+        self.task = Task(self.prices, Span(self.calendar[0], self.calendar[-1]), None)
+        self.actual = question.actual
+        if question.forecast is None:
+            raise self._no_forecast(
+                runner(self.prices, None, None), "name the forecasts with --forecast"
+            )
+        self.forecast: str = question.forecast
+        first, second = runner.each(self._answer, [self.prices] * 2)
+        self.actual = self.actual or self._scored_against(first)
+        self.real = self._run(first)
+        self._twice = cycle([self.real, self._run(second)])
+        self.rounding = SINGLE_PRECISION if self.real.forecast.single_precision else ROUNDING
+        self.dating = self._dating(self.real, self.prices)
+        self.latest: deque[tuple[Prices, Answer]] = deque(maxlen=10)
+
+    def __call__(self, task: Task, seed: int) -> Result:
+        if task.prices is self.prices:
+            return self._result(next(self._twice), self.dating)
+        run = self.run_on(task.prices)
+        if all(len(task.prices[name]) == len(table) for name, table in self.prices.items()):
+            return self._result(self.in_the_same_rows(run), self.dating)
+        if (dating := self._dating(run, task.prices)) is None:
+            raise ReplicateError("its forecasts from a shorter file cannot be dated")
+        return self._result(run, dating)
+
+    def run_on(self, prices: Prices) -> Run:
+        self.latest.append((prices, answer := self._answer(prices)))
+        return self._run(answer)
+
+    def in_the_same_rows(self, run: Run) -> Run:
+        """Dropping later rows may move a split, and then no two forecasts are comparable."""
+        old, new = self.real.forecast, run.forecast
+        before, after = (_labels(each) for each in (self.real, run))
+        in_order = before is not None and before.is_monotonic_increasing
+        if old.numbers.shape == new.numbers.shape and (not in_order or before.equals(after)):
+            return run
+        if in_order and after is not None and after[:1].equals(before[:1]) and after.is_unique:
+            numbers = pd.DataFrame(new.numbers, after).reindex(before).to_numpy()
+            return Run(run.answer, new._replace(numbers=numbers), None)
+        raise ReplicateError(
+            f"it forecasts other rows ({len(new.numbers):,}, and {len(old.numbers):,} before), "
+            "so it picks rows by their values and its split moves"
+        )
+
+    def wanted(self, dating: Dating) -> np.ndarray:
+        start = self.calendar.searchsorted(self.question.test_start or self.calendar[0])
+        return self.calendar.searchsorted(dating.origins) + dating.horizon >= start
+
+    def _result(self, run: Run, dating: Dating | None) -> Result:
+        numbers = run.forecast.numbers
+        if dating:
+            return as_result(numbers, dating.origins, self.wanted(dating))
+        undated, every = self.calendar[np.zeros(len(numbers), int)], np.ones(len(numbers), bool)
+        result = as_result(numbers, undated, every)
+        if run.actual is None or not self.has_continuous_actual:
+            return result
+        actual = as_result(run.actual.numbers[:, :1], undated, every).forecasts.assign(step=ACTUAL)
+        return result._replace(forecasts=pd.concat([result.forecasts, actual]))
+
+    @property
+    def has_continuous_actual(self) -> bool:
+        return self.real.actual is not None and self.real.actual.classes is None
+
+    def _dating(self, run: Run, prices: Prices) -> Dating | None:
+        dater = Dater(self.runner.files, prices)
+        if self.actual and run.actual is not None:
+            shifts = flow_to(self.actual, run.answer["steps"]).steps_ahead
+            actual = run.actual._replace(labels=_labels(run))
+            found = dater.by_actual(actual, shifts, self.question.horizon)
+            if found or self.has_continuous_actual:
+                return found
+        return dater.by_index(run.forecast.labels)
+
+    def _scored_against(self, answer: Answer) -> str | None:
+        """The program's own choice of actual values, if it makes just one."""
+        rows = answer["forecast"].get("rows")
+        fitting = {
+            name: each for name, each in answer["actuals"].items() if each.get("rows") == rows
+        }
+        return (
+            next(iter(fitting)) if len({each["bytes"] for each in fitting.values()}) == 1 else None
+        )
+
+    def _answer(self, prices: Prices) -> Answer:
+        answer = self.runner(prices, self.forecast, self.actual)
+        if answer["failure"] and not self._failed_afterwards(answer):
+            raise ReplicateError(self.failure_in(answer))
+        if "error" in answer["forecast"]:
+            raise self._no_forecast(
+                answer, f"--forecast {self.forecast} gives {answer['forecast']['error']}"
+            )
+        return answer
+
+    def _run(self, answer: Answer) -> Run:
+        forecast = Values.of(answer["forecast"])
+        if not np.isfinite(forecast.numbers).any():
+            raise ReplicateError(f"{self.forecast} holds no finite number")
+        if self.actual is None:
+            return Run(answer, forecast, None)
+        if "error" in (plain := answer["actuals"][self.actual]):
+            raise ReplicateError(f"--actual {self.actual} gives {plain['error']}")
+        if (actual := Values.of(plain).beside(forecast)) is None:
+            raise ReplicateError(
+                f"{self.forecast} has {len(forecast.numbers):,} rows and {self.actual} has "
+                f"{plain['rows']:,}; slice one to fit the other, as in '{self.actual}[1:]'"
+            )
+        return Run(answer, forecast, actual)
+
+    def _failed_afterwards(self, answer: Answer) -> bool:
+        """Whether the forecasts were finished, as when only a plot or a prompt fails."""
+        if "error" in answer.get("forecast", {"error": ""}):
+            return False
+        names, done = names_in(ast.parse(self.forecast)), {s["turn"][0] for s in answer["steps"]}
+        return not any(
+            each["name"] in names
+            and each["column"] in {None, *re.findall(r"[^'\"]+", self.forecast)}
+            for number, facts in enumerate(answer["statements"])
+            if number not in done
+            for each in facts["sets"]
+        )
+
+    def failure_in(self, answer: Answer) -> str:
+        program, failure = self.runner.program, answer["failure"]
+        error = " ".join(failure["error"].split())[:300]
+        advice = {
+            "ModuleNotFoundError": "; name the Python that it runs in with --python",
+            "FileNotFoundError": "; a price file is served under its own name only",
+        }.get(error.partition(":")[0], "")
+        return (
+            f"{program.path.name} stopped at {program.place(*failure['at'])} with {error}{advice}"
+        )
+
+    def _no_forecast(self, answer: Answer, message: str) -> ReplicateError:
+        lengths = {name: rows for name, rows in answer.get("lengths", {}).items() if rows > 1}
+        likely = [name for name in lengths if _LIKELY.search(name)]
+        if answer["failure"] and not likely:
+            return ReplicateError(self.failure_in(answer))
+        shown = [f"{name} ({lengths[name]:,} rows)" for name in (likely or list(lengths))[-10:]]
+        return ReplicateError(
+            f"{message}; "
+            + (
+                f"the likely ones are {', '.join(shown)}"
+                if shown
+                else "no variable holds numbers by row"
+            )
+        )
+
+
+def _labels(run: Run) -> pd.Index:
+    """The actual values' labels if they have any, since a bare array of forecasts has none."""
+    own = None if run.actual is None else run.actual.labels
+    return run.forecast.labels if own is None else own

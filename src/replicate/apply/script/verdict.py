@@ -1,0 +1,164 @@
+"""The leak check of a program, by whatever dates its forecasts have."""
+
+import re
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from replicate.apply.script.blame import Culprit, Evidence, blame
+from replicate.apply.script.flow import flow_to
+from replicate.apply.script.pipeline import ACTUAL, ScriptPipeline
+from replicate.errors import ReplicateError
+from replicate.evaluation import blind_spots
+from replicate.evaluation.leaks import LeakCheck, Probe, changes
+from replicate.evaluation.windows import spread
+from replicate.prices.wording import listed
+
+_HELD_OUT = re.compile(r"(?i)test|val|actual|true")
+_GIVE_ACTUAL = "give the values that they forecast with --actual"
+
+
+class CountingProbe(Probe):
+    """Without dates: rewriting the last k rows may change k forecasts, and no more."""
+
+    placed = False
+    """Whether the actual values have shown which forecast is the last that must not change."""
+
+    def moved(self, before: pd.Series, after: pd.Series, cut: pd.Timestamp) -> float:
+        actual = [each.index.get_level_values("step") == ACTUAL for each in (before, after)]
+        own = changes(before[~actual[0]], after[~actual[1]]).groupby("series").max()
+        hit = changes(before[actual[0]], after[actual[1]]).groupby("series").max() > self.tolerance
+        if len(hit) and hit.iloc[-1] and not hit.iloc[0] and hit.loc[hit.idxmax() :].mean() > 0.5:
+            self.placed = True
+            return float(own.loc[: hit.idxmax()].to_numpy().max(initial=0))
+        allowed = max(rows_after(self.pipeline, cut), hit.sum() if hit.mean() < 0.9 else 0)
+        return float(np.sort(own)[::-1][allowed:].max(initial=0))
+
+
+def rows_after(pipeline: ScriptPipeline, cut: pd.Timestamp) -> int:
+    return sum(int((table.index > cut).sum()) for table in pipeline.prices.values())
+
+
+def cuts_for(pipeline: ScriptPipeline, count: int) -> list[pd.Timestamp]:
+    """The middle first, where most leaks show; then the split, which shows the rest."""
+    dates, dating = pipeline.calendar, pipeline.dating
+    if dating:
+        made = np.isfinite(pipeline.real.forecast.numbers).any(axis=1) & pipeline.wanted(dating)
+        origins = dating.origins[made & (dating.origins < dates[-1])].unique().sort_values()
+        first = [*origins[len(origins) // 2 :][:1], *origins[:1]]
+    else:
+        rows = len(pipeline.real.forecast.numbers) // len(pipeline.prices)
+        origins = dates[-max(rows, 2) : -1]
+        first = [origins[-min(12, (len(origins) + 1) // 2)]]
+    return list(dict.fromkeys([*first, *spread(origins, count)[::-1]]))[:count]
+
+
+def verdict(pipeline: ScriptPipeline, cuts: list[pd.Timestamp]) -> LeakCheck:
+    answer = pipeline.real.answer
+    given = {str(file.path) for file in pipeline.runner.files}
+    if not cuts:
+        return LeakCheck(None, "none of the forecasts is for a date in the price file")
+    probe = (Probe if pipeline.dating else CountingProbe)(pipeline, pipeline.task)
+    try:
+        found = probe.check(cuts)
+        if found.leaks and not pipeline.dating and not _are_of_the_past(pipeline):
+            doubt = "more forecasts changed than rows did, which is honest if they lie past the end"
+            return LeakCheck(None, f"{doubt} of the file; if they do not, {_GIVE_ACTUAL}")
+        if found.leaks is not False:
+            return found
+        others = [Path(path).name for path in sorted(answer["read"] - given)]
+        if others := [name for name in others if name not in pipeline.known]:
+            doubt = f"it also reads {listed(others)}, which the check did not rewrite; give each as"
+            return LeakCheck(None, f"{doubt} a price file or, if it holds no future, with --known")
+        doubt_found = blind_spots.ignores_its_prices(probe) or _ready_made(pipeline, probe)
+        return (
+            doubt_found
+            or _same_day_unseen(pipeline, probe, cuts)
+            or (pipeline.dating and blind_spots.through_length(probe))
+            or found
+        )
+    except ReplicateError as error:
+        return blind_spots.failed(error)
+
+
+def _are_of_the_past(pipeline: ScriptPipeline) -> bool:
+    """Whether there is a sign that undated forecasts are of rows of the file."""
+    rows, steps = len(pipeline.real.forecast.numbers), pipeline.real.answer["steps"]
+    held_out = (
+        len(values) // 8 == rows
+        for step, name, _ in flow_to(pipeline.forecast, steps, False).links
+        if _HELD_OUT.search(name) and name not in pipeline.forecast
+        for (variable, _), values in step["rows"].items()
+        if variable == name
+    )
+    return bool(pipeline.actual) or any(held_out) or 0.5 < rows / len(pipeline.calendar) <= 1
+
+
+def _ready_made(pipeline: ScriptPipeline, probe: Probe) -> LeakCheck | None:
+    words = flow_to(pipeline.forecast, pipeline.real.answer["steps"]).words
+    texts = {column for file in pipeline.runner.files for column in file.text_columns}
+    if read := sorted(texts & words - {*pipeline.known, *pipeline.known_ahead}):
+        return blind_spots.made_beforehand(read)
+    return blind_spots.ready_made_inputs(probe)
+
+
+def _same_day_unseen(
+    pipeline: ScriptPipeline, probe: Probe, cuts: list[pd.Timestamp]
+) -> LeakCheck | None:
+    """Only the actual values can show for certain which day a forecast is for."""
+    dating = pipeline.dating
+    if dating is None:
+        doubt = (
+            "no more forecasts changed than rows did, but without dates one could still read the "
+            "very day that it is for; "
+        )
+        doubt += (
+            f"{pipeline.actual} could not be found in the prices"
+            if pipeline.actual
+            else _GIVE_ACTUAL
+        )
+        return None if getattr(probe, "placed", False) else LeakCheck(None, doubt)
+    if dating.match:
+        return None
+    strict = copy(pipeline)
+    earlier = (pipeline.calendar.searchsorted(dating.origins) - 1).clip(0)
+    strict.dating = dating._replace(origins=pipeline.calendar[earlier])
+    found = Probe(strict, strict.task).check(cuts_for(strict, len(cuts)))
+    doubt = (
+        "no forecast reads a row after its own date, but some read that date's row, which is "
+        f"honest only if they are for a later day; {_GIVE_ACTUAL}"
+    )
+    return None if found.leaks is False else LeakCheck(None, doubt if found.leaks else found.reason)
+
+
+def culprit_of(pipeline: ScriptPipeline, check: LeakCheck) -> Culprit | None:
+    if check.reason == blind_spots.BY_LENGTH:
+        return None
+
+    def is_the_proof(prices: dict[str, pd.DataFrame]) -> bool:
+        moved = [
+            table.index[((table != prices[name]) & table.notna()).any(axis=1)]
+            for name, table in pipeline.prices.items()
+        ]
+        first = min(dates.min() for dates in moved if len(dates))
+        return bool(first == pipeline.calendar[pipeline.calendar > check.cut][0])
+
+    dating, dates = pipeline.dating, pipeline.calendar
+    horizon = dating.horizon if dating else 1
+    made = np.isfinite(pipeline.real.forecast.numbers).any(axis=1)
+    steps = pipeline.real.answer["steps"]
+    labels = flow_to(pipeline.actual or pipeline.forecast, steps).steps_ahead
+    evidence = Evidence(
+        steps,
+        [answer["steps"] for prices, answer in pipeline.latest if is_the_proof(prices)],
+        rows_after(pipeline, check.cut),
+        max(horizon, min(labels, default=1)) + (pipeline.real.forecast.numbers.shape[1] - 1),
+        len(pipeline.prices) > 1,
+        all(file.newest_first for file in pipeline.runner.files),
+        bool(dating)
+        and dates.searchsorted(check.cut) - dates.searchsorted(dating.origins[made].min())
+        < horizon,
+    )
+    return blame(evidence, pipeline.forecast, pipeline.actual)
