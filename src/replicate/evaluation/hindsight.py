@@ -42,7 +42,9 @@ def hindsight(probe: Probe, table: pd.DataFrame, count: int) -> Hindsight | None
 
     The table is of prices or, if it has ``commonest`` in place of ``last``, of classes.
     """
-    origins = spread(pd.DatetimeIndex(table["origin"].unique()).sort_values(), count)
+    every = pd.DatetimeIndex(table["origin"].unique()).sort_values()
+    # A script's units are read from the actual values before the origin, so it needs a few.
+    origins = spread(every[min(5, max(len(every) - count, 0)) :], count)
     known_ahead = getattr(probe.pipeline, "known_ahead", ())
     results = probe.attempts(standing_still(probe.task, each, known_ahead) for each in origins)
     made = [

@@ -19,6 +19,8 @@ from replicate.report.leak_report import LeakReport
 
 KINDS = {
     "fitted on everything": "It learns from later rows too. Fit it on the training rows alone.",
+    "in sample": "The model is fitted on rows that it also forecasts. If only the later forecasts "
+    "count, say from when with --test-start.",
     "shuffled": "Later days end up among the training rows. Split by date.",
     "centred": "Its window holds later rows. End the window on the day itself.",
     "filled backwards": "A gap gets its value from a later row. Fill forwards.",

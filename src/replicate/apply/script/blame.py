@@ -36,6 +36,8 @@ class Evidence(NamedTuple):
     several_series: bool
     newest_first: bool
     """Whether the file is."""
+    in_sample: bool
+    """Whether the forecasts are of nearly every row."""
     at_split: bool
     """Whether the cut lies within a horizon of the first forecast's origin."""
 
@@ -60,7 +62,7 @@ def blame(evidence: Evidence, forecast: str, actual: str | None) -> Culprit | No
     wrong = [change for change in changes if change.excess > evidence.horizon]
     labels = flow_to(actual, evidence.steps).links if actual else []
     early = [change for change in _changes(inputs, evidence) if change.excess > 0]
-    early = [change for change in early if change.link not in labels] or early
+    early = [change for change in early if change.link not in labels] or ([] if wrong else early)
     if suspects := [c for c in changes if any(c[:2] == each[:2] for each in (*wrong, *early[:1]))]:
         return _judged(suspects[0], changes, flow, evidence)
     if evidence.at_split and (split := _labels_cut_short(changes, evidence)):
@@ -101,9 +103,7 @@ def _shuffles(code: str) -> bool:
 
 def _never_sorted(changes: list[Change], evidence: Evidence) -> bool:
     """The rewritten rows come first in every table that still shows where they are."""
-    plain = [
-        c.rows for c in changes if c.excess <= evidence.horizon and len(c.rows) > 2 * evidence.rows
-    ]
+    plain = [c.rows for c in changes if c.excess <= evidence.horizon and not c.rows.all()]
     shuffled = any(_shuffles(change.link.step["code"]) for change in changes)
     at_top = [rows.argmax() < rows[::-1].argmax() for rows in plain]
     return evidence.newest_first and bool(at_top) and all(at_top) and not shuffled
@@ -125,6 +125,8 @@ def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidenc
         return _culprit(shuffle.step, "shuffled")
     if evidence.at_split and made and (split := _labels_cut_short(changes, evidence)):
         return _culprit(split.link.step, "labels across the split")
+    if evidence.in_sample and made and "predict" in change.link.step["calls"]:
+        return _culprit(step, "in sample")
     if any(shift < 0 for shift in step["shifts"]):
         return _culprit(step, "shifted from the future")
     most = change.excess > (len(change.rows) - evidence.rows) / 2
@@ -144,4 +146,4 @@ def _same_day(inputs: list[Change], labels: list[Link]) -> Culprit | None:
     own = [change for change in inputs if change.link not in labels] or inputs[-1:]
     if not own:
         return None
-    return _culprit(max(own, key=lambda c: (c.excess >= 0, -own.index(c))).link.step, "same day")
+    return _culprit(max(own, key=lambda change: change.excess).link.step, "same day")

@@ -1,6 +1,8 @@
 """Which of a run's statements lead to an expression, by the names that they read and set."""
 
 import ast
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +10,8 @@ from replicate.apply.script.guest.statements import reading
 
 Step = dict[str, Any]
 """A statement as it ran: its facts from `guest.statements`, and the ``rows`` of what it set."""
+_FITTING = {"fit", "partial_fit", "train"}
+_HELD_OUT = re.compile(r"(?i)test|val|actual|true")
 
 
 class Link(NamedTuple):
@@ -30,7 +34,7 @@ class Flow(NamedTuple):
 
 
 def fits(step: Step) -> bool:
-    return any(call in ("fit", "partial_fit", "train") for call in step["calls"])
+    return not _FITTING.isdisjoint(step["calls"])
 
 
 def flow_to(expression: str, steps: Sequence[Step], through_fits: bool = True) -> Flow:
@@ -42,14 +46,30 @@ def flow_to(expression: str, steps: Sequence[Step], through_fits: bool = True) -
     return Flow([link for link in found if link.reads["column"] in {None, *words}], words)
 
 
+def comes_from_held_out_rows(expression: str, rows: int, steps: Sequence[Step]) -> bool:
+    """Whether one of its inputs has as many rows, and a name such as ``X_test``."""
+    return any(
+        len(values) // 8 == rows
+        for step, name, _ in flow_to(expression, steps, through_fits=False).links
+        if _HELD_OUT.search(name) and name != expression
+        for (variable, _), values in step["rows"].items()
+        if variable == name
+    )
+
+
 def _links(wanted: dict[str, Any], steps: Sequence[Step], through_fits: bool) -> list[Link]:
     needed, found = set(wanted["uses"]), []
+    homes = defaultdict(set)
+    for step in steps:
+        for each in step["sets"]:
+            homes[each["name"]].add(step["function"])
     for step in reversed(steps):
-        if not through_fits and fits(step) and not {"predict", "transform"} & set(step["calls"]):
+        learns = fits(step) and not {"predict", "transform"} & set(step["calls"])
+        if not through_fits and (learns or step["function"] in _FITTING):
             continue
         own = [each for each in step["sets"] if each["name"].partition(".")[0] in needed]
-        inside = {s["function"] for s in steps if any(e["name"] in needed for e in s["sets"])}
-        if not own and not step["function"] and inside & set(step["calls"]):
+        inside = {function for name in needed for function in homes[name]}
+        if not own and not found and inside & set(step["calls"]):
             own = [each | {"replaces": False} for each in step["sets"]]  # a call that holds them
         needed -= {each["name"] for each in own if each["replaces"]}
         for each in own:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from replicate.apply.script.flow import flow_to
+from replicate.apply.script.flow import comes_from_held_out_rows, flow_to
 from replicate.apply.script.guest.statements import names_in
 from replicate.apply.script.outputs import Dater, Dating, Values
 from replicate.apply.script.runner import Answer, Runner
@@ -70,6 +70,7 @@ class ScriptPipeline:
         self.real = self._run(first)
         self._twice = cycle([self.real, self._run(second)])
         self.rounding = SINGLE_PRECISION if self.real.forecast.single_precision else ROUNDING
+        self._classifier = self._classifier_of(self.real)
         self.dating = self._dating(self.real, self.prices)
         self.latest: deque[tuple[Prices, Answer]] = deque(maxlen=10)
 
@@ -107,7 +108,7 @@ class ScriptPipeline:
         return self.calendar.searchsorted(dating.origins) + dating.horizon >= start
 
     def _result(self, run: Run, dating: Dating | None) -> Result:
-        numbers = run.forecast.numbers
+        numbers = self._with_scores(run)
         if dating:
             return as_result(numbers, dating.origins, self.wanted(dating))
         undated, every = self.calendar[np.zeros(len(numbers), int)], np.ones(len(numbers), bool)
@@ -116,6 +117,27 @@ class ScriptPipeline:
             return result
         actual = as_result(run.actual.numbers[:, :1], undated, every).forecasts.assign(step=ACTUAL)
         return result._replace(forecasts=pd.concat([result.forecasts, actual]))
+
+    def _with_scores(self, run: Run) -> np.ndarray:
+        """A leak may sway a classifier and turn none of its calls, but its scores show it."""
+        numbers = run.forecast.numbers
+        if self._classifier is None:
+            return numbers
+        scores = [s["scores"] for s in run.answer["steps"] if s["turn"] == self._classifier]
+        if not scores or not scores[0] or scores[0]["rows"] != len(numbers):
+            raise ReplicateError("its classifier scores other rows")
+        return np.c_[numbers, Values.of(scores[0]).numbers[:, -1]]
+
+    def _classifier_of(self, run: Run) -> tuple[int, int] | None:
+        """The step whose calls are the forecasts, unchanged."""
+        calls, links = (
+            run.forecast.numbers.tobytes(),
+            flow_to(self.forecast, run.answer["steps"]).links,
+        )
+        turns = (
+            s["turn"] for s, _, _ in links[::-1] if s["scores"] and calls in s["rows"].values()
+        )
+        return next(turns, None)
 
     @property
     def has_continuous_actual(self) -> bool:
@@ -133,13 +155,12 @@ class ScriptPipeline:
 
     def _scored_against(self, answer: Answer) -> str | None:
         """The program's own choice of actual values, if it makes just one."""
-        rows = answer["forecast"].get("rows")
-        fitting = {
-            name: each for name, each in answer["actuals"].items() if each.get("rows") == rows
-        }
-        return (
-            next(iter(fitting)) if len({each["bytes"] for each in fitting.values()}) == 1 else None
-        )
+        rows, offered = answer["forecast"]["rows"], answer["actuals"]
+        if not offered and comes_from_held_out_rows(self.forecast, rows, answer["steps"]):
+            offered = answer["labels"]
+        fitting = {name: each for name, each in offered.items() if each.get("rows") == rows}
+        alike = len({each["bytes"] for each in fitting.values()}) == 1
+        return next(iter(fitting)) if alike else None
 
     def _answer(self, prices: Prices) -> Answer:
         answer = self.runner(prices, self.forecast, self.actual)
@@ -157,7 +178,7 @@ class ScriptPipeline:
             raise ReplicateError(f"{self.forecast} holds no finite number")
         if self.actual is None:
             return Run(answer, forecast, None)
-        if "error" in (plain := answer["actuals"][self.actual]):
+        if "error" in (plain := (answer["labels"] | answer["actuals"])[self.actual]):
             raise ReplicateError(f"--actual {self.actual} gives {plain['error']}")
         if (actual := Values.of(plain).beside(forecast)) is None:
             raise ReplicateError(
@@ -168,7 +189,7 @@ class ScriptPipeline:
 
     def _failed_afterwards(self, answer: Answer) -> bool:
         """Whether the forecasts were finished, as when only a plot or a prompt fails."""
-        if "error" in answer.get("forecast", {"error": ""}):
+        if "error" in answer["forecast"]:
             return False
         names, done = names_in(ast.parse(self.forecast)), {s["turn"][0] for s in answer["steps"]}
         return not any(
@@ -191,7 +212,7 @@ class ScriptPipeline:
         )
 
     def _no_forecast(self, answer: Answer, message: str) -> ReplicateError:
-        lengths = {name: rows for name, rows in answer.get("lengths", {}).items() if rows > 1}
+        lengths = {name: rows for name, rows in answer["lengths"].items() if rows > 1}
         likely = [name for name in lengths if _LIKELY.search(name)]
         if answer["failure"] and not likely:
             return ReplicateError(self.failure_in(answer))

@@ -101,7 +101,8 @@ class Runner:
             if path.resolve() in given:
                 place(path).write_bytes(given[path.resolve()])
             else:
-                shutil.copyfile(path, place(path))
+                with suppress(FileNotFoundError):  # an editor's file may come and go
+                    shutil.copyfile(path, place(path))
         cells = [f"<cell {number}>" for number in range(len(self._code))]
         return {
             "root": str(root),

@@ -1,6 +1,5 @@
 """The leak check of a program, by whatever dates its forecasts have."""
 
-import re
 from copy import copy
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from replicate.apply.script.blame import Culprit, Evidence, blame
-from replicate.apply.script.flow import flow_to
+from replicate.apply.script.flow import comes_from_held_out_rows, flow_to
 from replicate.apply.script.pipeline import ACTUAL, ScriptPipeline
 from replicate.errors import ReplicateError
 from replicate.evaluation import blind_spots
@@ -16,7 +15,6 @@ from replicate.evaluation.leaks import LeakCheck, Probe, changes
 from replicate.evaluation.windows import spread
 from replicate.prices.wording import listed
 
-_HELD_OUT = re.compile(r"(?i)test|val|actual|true")
 _GIVE_ACTUAL = "give the values that they forecast with --actual"
 
 
@@ -86,14 +84,8 @@ def verdict(pipeline: ScriptPipeline, cuts: list[pd.Timestamp]) -> LeakCheck:
 def _are_of_the_past(pipeline: ScriptPipeline) -> bool:
     """Whether there is a sign that undated forecasts are of rows of the file."""
     rows, steps = len(pipeline.real.forecast.numbers), pipeline.real.answer["steps"]
-    held_out = (
-        len(values) // 8 == rows
-        for step, name, _ in flow_to(pipeline.forecast, steps, False).links
-        if _HELD_OUT.search(name) and name not in pipeline.forecast
-        for (variable, _), values in step["rows"].items()
-        if variable == name
-    )
-    return bool(pipeline.actual) or any(held_out) or 0.5 < rows / len(pipeline.calendar) <= 1
+    held_out = comes_from_held_out_rows(pipeline.forecast, rows, steps)
+    return bool(pipeline.actual) or held_out or 0.5 < rows / len(pipeline.calendar) <= 1
 
 
 def _ready_made(pipeline: ScriptPipeline, probe: Probe) -> LeakCheck | None:
@@ -157,6 +149,7 @@ def culprit_of(pipeline: ScriptPipeline, check: LeakCheck) -> Culprit | None:
         max(horizon, min(labels, default=1)) + (pipeline.real.forecast.numbers.shape[1] - 1),
         len(pipeline.prices) > 1,
         all(file.newest_first for file in pipeline.runner.files),
+        made.sum() > 0.8 * len(dates),
         bool(dating)
         and dates.searchsorted(check.cut) - dates.searchsorted(dating.origins[made].min())
         < horizon,

@@ -18,11 +18,14 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH113, PTH118, PTH119, PTH120
 # pathlib would call the functions that are replaced here.
 
 DATA = re.compile(r"\.(csv|tsv|xlsx?|parquet|feather|pkl|pickle|joblib|np[yz]|h5|keras|pth?)$")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_CHANGING = dict.fromkeys(["open", "os.remove", "os.rmdir", "os.truncate", "sqlite3.connect"], 1)
+_CHANGING |= {"os.rename": 2, "os.link": 2}
+"""Python's audit events that change files, and how many of their arguments are paths."""
 _LIBRARY = re.compile(r"(site|dist)-packages|[\\/]\.\w")
 
 
@@ -52,7 +55,7 @@ class Mirror:
 
     def to_read(self, path: Any) -> str:
         real = self.real(path)
-        if _exists(mirrored(self.root, real)):
+        if real in self._written or _exists(mirrored(self.root, real)):
             return mirrored(self.root, real)
         # A path from the author's own machine, or a link, still means the price file.
         namesake = self._price_file_named(real)
@@ -62,12 +65,12 @@ class Mirror:
 
     def to_write(self, path: Any) -> str:
         real = self.real(path)
-        if real.startswith(("/dev/", "/proc/")) or real.endswith(os.devnull):
+        if _is_device(real):
             return real
-        own = mirrored(self.root, real)
+        own, source = mirrored(self.root, real), self.to_read(real)
         self._make_folder(os.path.dirname(own))
-        if os.access(real, os.R_OK) and not _exists(own) and os.path.isfile(real):
-            with self._open(self.to_read(real), "rb") as old, self._open(own, "wb") as new:
+        if source != own and os.path.isfile(source):
+            with self._open(source, "rb") as old, self._open(own, "wb") as new:
                 self._copy(old, new)
         self._written.add(real)
         return own
@@ -125,6 +128,17 @@ class Mirror:
         _redirect(os, "listdir", self._to_list)
         _redirect(os, "scandir", self._to_list)
         sys.meta_path.append(self)
+        sys.addaudithook(self._guard)
+
+    def _guard(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Refuse a change that came by a way round the redirection, or through a link."""
+        count = _CHANGING.get(event, 0)
+        if not count or (event == "open" and not arguments[2] & _WRITING):
+            return
+        for path in filter(_is_path, arguments[:count]):
+            real = os.path.realpath(os.fsdecode(path))
+            if not (real + os.sep).startswith(self.root + os.sep) and not _is_device(real):
+                raise PermissionError(f"the audit lets nothing change {real}")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         """For ``sys.path.append("..")``, which leaves the copied folder."""
@@ -136,6 +150,10 @@ _STAT = os.stat
 
 def _exists(path: str) -> bool:
     return os.access(path, os.F_OK)
+
+
+def _is_device(path: str) -> bool:
+    return path.startswith(("/dev/", "/proc/")) or os.path.basename(path).lower() == "nul"
 
 
 def _is_path(value: Any) -> bool:

@@ -46,13 +46,19 @@ class Trace:
         rows, shifts = {}, []
         for name in {each["name"] for each in facts["sets"]}:
             with suppress(NameError, AttributeError):
-                for column, found in values.by_row(eval(name, self.names, scope)).items():
-                    rows[name, column] = self._seen.setdefault(found, found)  # pickled once
+                for column, own in values.by_row(eval(name, self.names, scope)).items():
+                    rows[name, column] = self._seen.setdefault(own, own)  # pickled once
         for shift in facts["shifts"]:
             with suppress(Exception):
                 shifts.append(int(eval(shift, self.names, scope)))
-        turn = number, self._counts[number]
-        self.steps.append(facts | {"turn": turn, "rows": rows, "shifts": shifts})
+        found = {"turn": (number, self._counts[number]), "rows": rows, "shifts": shifts}
+        self.steps.append(facts | found | {"scores": self._scores(facts["scores"], scope)})
+
+    def _scores(self, expressions: list[str], scope: dict[str, Any]) -> dict[str, Any] | None:
+        for expression in expressions:
+            with suppress(Exception):  # only a classifier has them
+                return values.numbers(eval(expression, self.names, scope))
+        return None
 
     def value_of(self, expression: str) -> dict[str, Any]:
         """Its `numbers`, or an ``error``."""
@@ -82,30 +88,31 @@ def _end_with_parent() -> None:
 
 
 def _failure(error: BaseException, places: list[str]) -> dict[str, Any]:
-    if isinstance(error, SyntaxError) and error.filename in places:
-        own = [(error.filename, error.lineno or 1)]
-    else:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [(f.filename, f.lineno or 1) for f in frames if f.filename in places]
-    where = [(places.index(file), line) for file, line in own] or [(0, 1)]
-    return {"error": f"{type(error).__name__}: {error}", "at": where[-1], "from": where[0]}
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [(places.index(f.filename), f.lineno) for f in frames if f.filename in places]
+    return {"error": f"{type(error).__name__}: {error}", "at": own[-1] if own else (0, 1)}
+
+
+def _parsed(code: str) -> ast.Module:
+    """As in Jupyter, a cell that is not Python fails only when its turn comes."""
+    try:
+        return ast.parse(code)
+    except SyntaxError as error:
+        return ast.parse("\n" * ((error.lineno or 1) - 1) + f"raise SyntaxError({error.msg!r})")
 
 
 def _run(job: dict[str, Any]) -> dict[str, Any]:
     places, module = job["places"], types.ModuleType("__main__")
-    try:
-        trees = [ast.parse(code, places[cell]) for cell, code in enumerate(job["cells"])]
-    except SyntaxError as error:
-        return {"failure": _failure(error, places)}
+    trees = [_parsed(code) for code in job["cells"]]
     statements, names = Statements(trees), vars(module)
     trace, mirror, yahoo = (
         Trace(statements, names),
         Mirror(job["root"], job["prices"]),
         Yahoo(job["series"]),
     )
+    mirror.install()  # first, since libraries keep the `open` that they find
     libraries.prepare(names, job["prices"])
     yahoo.install()
-    mirror.install()
     setattr(sys, HOOK, trace)
     sys.modules["__main__"], module.__file__, sys.argv = module, job["file"], [job["file"]]
     sys.path.insert(0, str(Path(job["file"]).parent))
@@ -123,6 +130,7 @@ def _run(job: dict[str, Any]) -> dict[str, Any]:
         "failure": failure,
         "forecast": forecast and trace.value_of(forecast),
         "actuals": {each: trace.value_of(each) for each in actuals or ()},
+        "labels": {each: trace.value_of(each) for each in statements.held_out_labels()},
         "lengths": trace.lengths(),
         "steps": trace.steps,
         "statements": statements.facts,

@@ -11,6 +11,7 @@ HOOK = "_after_statement"
 _CALL = f"getattr(__import__('sys'), '{HOOK}', lambda *_: None)({{}}, locals())"
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.For)
 _CHANGES = re.compile(r"fit\w*|partial_fit|train\w*|append|extend|insert|update|sort|reverse|add")
+_HELD_OUT_LABELS = re.compile(r"(?i)y_?(test|val|valid)|(test|val|valid)_?y")
 _SCORES = re.compile(r"(?i)error|score|accuracy|rmse|mse|mae|mape|report|matrix")
 
 
@@ -47,20 +48,21 @@ def _targets(node: Any, own_functions: dict[str, list[str]]) -> list[Any]:
 def reading(*nodes: Any) -> dict[str, set[str]]:
     """The variables read; those read whole, if tables; and the words that may name columns."""
     parts = [part for node in nodes for part in ast.walk(node)]
-    narrowed, dropped = [], []
+    narrowed, measured, dropped = [], [], []
     for part in parts:
-        if (isinstance(part, ast.Subscript) and not isinstance(part.slice, ast.Slice)) or (
-            isinstance(part, ast.Attribute) and part.attr in ("shape", "index")
-        ):
+        if isinstance(part, ast.Subscript) and not isinstance(part.slice, ast.Slice):
             narrowed.append(part.value)
+        elif isinstance(part, ast.Attribute) and part.attr in ("shape", "index"):
+            measured.append(part.value)
         elif isinstance(part, ast.Call) and _called(part) == "len":
-            narrowed += part.args
+            measured += part.args
         elif isinstance(part, ast.Call) and _called(part) in ("drop", "dropna"):
             dropped += [n for each in (*part.args, *part.keywords) for n in ast.walk(each)]
+    read = [p for p in parts if isinstance(p, ast.Name) and p not in measured]
     texts = [p for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
     return {
-        "uses": names_in(*nodes),
-        "whole": {p.id for p in parts if isinstance(p, ast.Name) and p not in narrowed},
+        "uses": {p.id for p in read},
+        "whole": {p.id for p in read if p not in narrowed},
         "words": {str(p.value) for p in texts if p not in dropped}
         | {p.attr for p in parts if isinstance(p, ast.Attribute)},
         "dropped": {str(p.value) for p in texts if p in dropped},
@@ -100,12 +102,15 @@ class Statements:
             pair = []
             if isinstance(node, ast.Call) and _SCORES.search(_called(node)):
                 pair = [ast.unparse(argument) for argument in node.args[:2]]
-            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-                pair = [ast.unparse(node.left), ast.unparse(node.right)]
-                pair = pair if all(map(str.isidentifier, pair)) else []
+            elif error := _error_in(node):
+                pair = [ast.unparse(error.left), ast.unparse(error.right)]
             if len(pair) == 2 and wanted in pair:
                 found.append(pair[1 - pair.index(wanted)])
         return list(dict.fromkeys(found))
+
+    def held_out_labels(self) -> list[str]:
+        names = {node.id for node in self.nodes if isinstance(node, ast.Name)}
+        return sorted(filter(_HELD_OUT_LABELS.fullmatch, names))
 
     def _hooked(self, body: list[Any], cell: int, function: str, waiting: Any) -> list[Any]:
         """Inside a loop the hooks wait for its end, or a growing list would be read each turn."""
@@ -159,6 +164,7 @@ class Statements:
                 "code": ast.unparse(own),
                 "sets": sets,
                 "calls": {_called(call): self.functions.get(_called(call)) for call in calls},
+                "scores": [] if in_loop else _scores_behind(node),
                 "shifts": [
                     ast.unparse(argument)
                     for call in calls
@@ -171,6 +177,27 @@ class Statements:
         for part in ast.walk(hook):
             ast.copy_location(part, node)
         return hook
+
+
+def _error_in(node: Any) -> ast.BinOp | None:
+    """The difference in ``(a - b) ** 2`` or ``abs(a - b)``. A bare one may be a forecast move."""
+    inner = None
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+        inner = node.left
+    elif isinstance(node, ast.Call) and _called(node) in ("abs", "square", "power") and node.args:
+        inner = node.args[0]
+    return inner if isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.Sub) else None
+
+
+def _scores_behind(node: Any) -> list[str]:
+    """For ``calls = model.predict(X)``, ways to ask how near each call was."""
+    call = getattr(node, "value", None)
+    if not isinstance(call, ast.Call) or getattr(call.func, "attr", "") != "predict":
+        return []
+    if any(isinstance(part, ast.Call) and part is not call for part in ast.walk(call)):
+        return []  # it would run twice
+    code = ast.unparse(call)
+    return [code.replace(".predict(", f".{way}(") for way in ("predict_proba", "decision_function")]
 
 
 def _stays_first(node: Any) -> bool:

@@ -6,6 +6,7 @@ import math
 import sys
 from array import array
 from typing import Any
+from zlib import crc32
 
 MOST_COLUMNS = 200
 
@@ -31,29 +32,24 @@ def _as_array(value: Any) -> Any:
     found = numpy.asarray(value)
     if found.dtype.kind in "mM":
         raise TypeError("dates")
-    return found if found.dtype.kind == "f" else found.astype(float)
+    try:
+        return found if found.dtype.kind == "f" else found.astype(float)
+    except ValueError:
+        return _as_codes(found)
 
 
-def _as_codes(value: Any) -> Any:
+def _as_codes(words: Any) -> Any:
     """Classes such as "up" and "down" as numbers, the same in every run."""
-    numpy = sys.modules["numpy"]
-    words = numpy.asarray(value)
-    if words.ndim != 1 or len(set(words)) > 5 or not all(isinstance(w, str) for w in words):
-        raise TypeError(type(value).__name__)
-    return numpy.array(
-        [float.fromhex(word[:6].encode().hex()[:12].ljust(12, "0")) for word in words]
-    )
+    if words.ndim != 1 or len(set(words)) > 5:
+        raise TypeError("it holds text")
+    return sys.modules["numpy"].array([float(crc32(str(word).encode()) % 10_000) for word in words])
 
 
 def numbers(value: Any) -> dict[str, Any]:
     """With a row for each forecast, and the rows' labels if it has any."""
     if "numpy" not in sys.modules:
         return {"bytes": array("d", value).tobytes(), "rows": len(value), "single": False}
-    try:
-        found = _as_array(value)
-    except ValueError:
-        found = _as_codes(value)
-    found = sys.modules["numpy"].atleast_1d(found.squeeze())
+    found = sys.modules["numpy"].atleast_1d(_as_array(value).squeeze())
     plain = {"bytes": found.astype(float).tobytes(), "rows": len(found)}
     plain["single"] = found.dtype.itemsize < 8
     if _is_pandas(value) and len(value) == len(found):
