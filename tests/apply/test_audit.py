@@ -1,5 +1,6 @@
 import runpy
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -204,10 +205,15 @@ def smoothed(precision, kind):
 def test_a_pipeline_brings_its_own_rounding(nasdaq):
     assert audit(smoothed("f4", "f4"), nasdaq).leaks is False
     disguised = smoothed("f4", "f8")
-    assert audit(disguised, nasdaq).leaks
-    disguised.rounding = 1e-4
     assert audit(disguised, nasdaq).leaks is False
     assert audit(lambda p, s: p["open"].astype("f4"), nasdaq).leaks
+
+    def faint(prices, start):
+        return last(prices) + 1e-7 * prices["close"]
+
+    assert audit(faint, nasdaq).leaks
+    faint.rounding = 1e-4
+    assert audit(faint, nasdaq).leaks is False
 
 
 def test_findings_keep_their_forecasts_and_display_themselves(nasdaq):
@@ -215,3 +221,107 @@ def test_findings_keep_their_forecasts_and_display_themselves(nasdaq):
     assert list(found.forecasts["forecast"]) == list(nasdaq["close"][319:-1])
     assert found.plot().png.startswith(b"\x89PNG")
     assert "None found" in found._repr_html_() and "<img" in found._repr_html_()
+
+
+HARD = runpy.run_path(Path(__file__).with_name("hard_pipelines.py"))
+
+
+def own_split(share):
+    def forecast(prices, start):
+        split = int(share * len(prices))
+        return last(prices) * (1 + prices["close"][:split].pct_change().mean())
+
+    return forecast
+
+
+def returns_its_training_days(prices, start):
+    drift = prices["close"][prices.index < start].pct_change().mean()
+    return (last(prices) * (1 + drift))[-250:]
+
+
+def holds_out_the_last_rows(prices, start):
+    return (last(prices) * (1 + prices["close"][:-100].pct_change().mean()))[-100:]
+
+
+@pytest.mark.parametrize(
+    "forecast",
+    [
+        HARD["single_precision"],
+        HARD["unseeded_tree"],
+        own_split(0.5),
+        own_split(0.75),
+        returns_its_training_days,
+        holds_out_the_last_rows,
+    ],
+)
+def test_an_honest_pipeline_is_not_accused(forecast, nasdaq):
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    assert audit(forecast, nasdaq, cuts=4).leaks is False
+    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pipeline_that_is_random_now_and_then_is_not_accused(seed, nasdaq):
+    generator = np.random.default_rng(seed)
+    assert audit(lambda p, s: last(p) + (generator.random() < 0.3), nasdaq).leaks is None
+
+
+def test_a_fit_that_fails_on_a_leap_in_the_prices_is_still_checked(nasdaq):
+    def fussy(forecast):
+        def checked(prices, start):
+            assert prices["close"].pct_change().abs().max() < 0.8
+            return forecast(prices)
+
+        return checked
+
+    assert audit(fussy(last), nasdaq, cuts=2).leaks is False
+    assert audit(fussy(lambda p: last(p) + p["close"].min() / 1e3), nasdaq, cuts=2).leaks
+
+
+def test_a_leak_through_the_number_of_rows(nasdaq):
+    found = audit(HARD["counts_the_rows"], nasdaq, cuts=2)
+    assert found.leaks and "through the number of rows" in found.as_dict()["reason"]
+
+
+def test_a_leak_at_a_split_before_the_test(nasdaq):
+    found = audit(HARD["labels_cross_its_own_split"], nasdaq, cuts=2)
+    assert (found.leaks, found.check.cut) == (True, nasdaq.index[2 * 400 // 3 - 1])
+
+
+def test_a_ready_made_column_gets_no_verdict(years):
+    prices = HARD["with_centred_column"](years)
+    found = audit(HARD["reads_a_column"], prices, cuts=2)
+    assert (found.leaks, found.columns, found.skill) == (None, ("smooth",), None)
+    assert found.score.verdict == "better" and "Better" not in repr(found)
+    useless = audit(lambda p, s: last(p) + p["smooth"].shift(9), prices, cuts=2)
+    assert (useless.leaks, useless.columns) == (None, ("smooth",))
+
+
+def test_a_perfect_forecast_is_worth_the_last_price_without_its_future(nasdaq):
+    found = audit(HARD["perfect"], nasdaq, test_start=nasdaq.index[-50], worth=50)
+    assert (found.leaks, found.skill) == (True, "better")
+    error = 100 * np.sqrt((nasdaq["close"].pct_change()[-50:] ** 2).mean())
+    assert found.hindsight[1:] == pytest.approx((0, error, error, 50))
+
+
+def test_inputs_known_ahead_are_no_leak(nasdaq):
+    prices = nasdaq.assign(weekday=nasdaq.index.day_of_week)
+
+    def forecast(prices, start):
+        return prices["open"] + prices["weekday"]
+
+    assert audit(forecast, prices, known_ahead=["open"]).columns == ("weekday",)
+    forecast.known_ahead = ["open", "weekday"]
+    assert audit(forecast, prices).leaks is False
+
+
+def test_sorting_the_prices_does_not_hide_that_the_function_never_does(nasdaq):
+    assert "does not sort" in audit(last, nasdaq[::-1], cuts=1).notes[0]
+    assert audit(lambda p, s: last(p.sort_index()), nasdaq[::-1], cuts=1).notes == []
+
+
+def test_forecasts_that_stop_early_are_refused_after_a_few_runs(nasdaq):
+    calls = []
+    with pytest.raises(ReplicateError, match="missing"):
+        audit(lambda p, s: calls.append(s) or last(p)[:-5], nasdaq, cuts=40)
+    assert len(calls) <= 12

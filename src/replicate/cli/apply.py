@@ -221,7 +221,7 @@ def audit(
     options |= {"date_order": date_order, "decimal": decimal, "encoding": encoding}
     options |= {"columns": columns, "start": start, "end": end}
     of_a_function = {"placebos": placebos, "cost": cost}
-    of_a_script = {"forecast": forecast, "actual": actual, "python": python}
+    of_a_script: dict[str, Any] = {"forecast": forecast, "actual": actual, "python": python}
     of_a_script |= {"horizon": horizon, "timeout": timeout}
     try:
         if _is_program(pipeline):

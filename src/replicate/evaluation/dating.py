@@ -83,19 +83,10 @@ def match(
 
     Order survives any scaling, a logarithm, and a cut into classes such as up and down.
     """
-    edge = max(spans)  # a label past the end of the prices is often filled in with a zero
+    trimmed = [(*placing, _inner(actual, placing.places, max(spans))) for placing in placings]
     for quantity in _quantities(bars, spans):
         values = quantity.of(bars)
-        for (order, places), sign in product(placings, (1, -1)):
-            known = np.isfinite(actual) & np.isfinite(places)
-            ends = (
-                np.sort(places[known])[
-                    [min(edge, known.sum() // 8), -1 - min(edge, known.sum() // 8)]
-                ]
-                if known.any()
-                else (0, 0)
-            )
-            used = known & (places >= ends[0]) & (places <= ends[1])
+        for (order, places, used), sign in product(trimmed, (1, -1)):
             offset = _offset(sign * actual[used], places[used].astype(int), values[order])
             if offset is not None:
                 at = np.nan_to_num(places + offset, nan=-1).astype(int)
@@ -104,9 +95,26 @@ def match(
     return None
 
 
+def _inner(actual: np.ndarray, places: np.ndarray, edge: int) -> np.ndarray:
+    """The values to match, in turn. A label past an end of the prices is often made up."""
+    known = np.flatnonzero(np.isfinite(actual) & np.isfinite(places))
+    edge = min(edge, len(known) // 8)
+    return known[np.argsort(places[known], kind="stable")][edge : len(known) - edge]
+
+
+def _bits(ranks: np.ndarray) -> float:
+    """How much their order tells. Long runs of one class tell little."""
+    changes = np.count_nonzero(np.diff(ranks))
+    runs = [changes, len(ranks) - changes] if ranks.max(initial=0) < 3 else []
+    ways = (
+        gammaln(len(ranks) + 1) - gammaln(np.add(n, 1)).sum() for n in (np.bincount(ranks), runs)
+    )
+    return float(min(ways) / np.log(2))
+
+
 def _offset(actual: np.ndarray, places: np.ndarray, values: np.ndarray) -> int | None:
     ranks, counts = np.unique(actual, return_inverse=True, return_counts=True)[1:]
-    if (gammaln(len(actual) + 1) - gammaln(counts + 1).sum()) / np.log(2) < FEWEST_BITS:
+    if _bits(ranks) < FEWEST_BITS:
         return None
     offsets = np.arange(-places.min(), len(values) - places.max())
     slack = 1e-6 * np.nanmedian(np.abs(values)) if np.isfinite(values).any() else 0

@@ -26,7 +26,7 @@ class Hindsight(NamedTuple):
 
 
 def standing_still(task: Task, origin: pd.Timestamp, known_ahead: Sequence[str] = ()) -> Task:
-    """Every later row repeats the origin's. Cutting them off would move a split, or the forecast."""
+    """Every later row repeats the origin's, since cutting them off would move a split."""
     prices = {}
     for name, table in task.prices.items():
         last = max(table.index.searchsorted(origin, "right") - 1, 0)

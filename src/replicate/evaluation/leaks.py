@@ -1,7 +1,7 @@
 """Prove a look-ahead by changing the future."""
 
-from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +19,13 @@ _MIDDLE = (1.2, 1.8)
 SINGLE_PRECISION = 1e-4
 """Some hundreds of units in the last place: the check makes later prices ten times larger."""
 _NUDGE, _NUDGES = 1e-5, 6
+_FIRST_STEP = 0.04
+"""Of the way to a far price, in logarithms: a move of about a tenth."""
 _FAILURES = 4
 """Rewritten runs that may fail before the search for a leak is given up."""
 UNSTEADY = "two runs on the same prices differ; fix the pipeline's random seed"
+
+Rewrite = Callable[..., Task]
 
 
 class LeakCheck(NamedTuple):
@@ -47,11 +51,13 @@ def rewrite_future(
     columns: Collection[str] | None = None,
     known_ahead: Collection[str] = (),
     nudge: float = 0.0,
+    gently: bool = False,
 ) -> Task:
     """The task with every row after ``cut`` far above, or far below, anything in its table.
 
     A realistic rewrite seldom moves a minimum or a maximum, and would miss a leaking scaler.
-    A column that is ``known_ahead`` keeps one row more.
+    A column that is ``known_ahead`` keeps one row more. Rewritten ``gently``, the rows drift
+    away, and only the last gets that far.
     """
     generator = np.random.default_rng(int(upward))
     prices = {}
@@ -65,8 +71,18 @@ def rewrite_future(
             if columns is None or column in columns:
                 usual = bars if column in PRICES else values
                 unknown = beyond_next if column in known_ahead else later
-                rewritten[column] = values.mask(unknown, _far_off(values, usual, upward, noise))
+                far = _far_off(values, usual, upward, noise)
+                rewritten[column] = values.mask(
+                    unknown, _drift(values, far, later) if gently else far
+                )
     return task.on(prices)
+
+
+def _drift(values: pd.Series, far: Any, later: np.ndarray) -> Any:
+    if values.dtype.kind != "f":
+        return far
+    share = _FIRST_STEP + (1 - _FIRST_STEP) * (later.cumsum() / max(later.sum(), 1)) ** 2
+    return (values.where(values > 0) ** (1 - share) * far**share).fillna(far).astype(values.dtype)
 
 
 def _far_off(values: pd.Series, usual: Any, upward: bool, noise: np.ndarray) -> Any:
@@ -142,15 +158,9 @@ class Probe:
     def attempts(self, tasks: Iterable[Task]) -> Iterable[Result | ReplicateError]:
         return getattr(self.pipeline, "each", map)(self.attempt, tasks)
 
-    def rewritten(
-        self,
-        cut: pd.Timestamp,
-        upward: bool,
-        columns: Collection[str] | None = None,
-        nudge: float = 0.0,
-    ) -> Task:
+    def rewritten(self, cut: pd.Timestamp, upward: bool, **how: Any) -> Task:
         known_ahead = getattr(self.pipeline, "known_ahead", ())
-        return rewrite_future(self.task, cut, upward, columns, known_ahead, nudge)
+        return rewrite_future(self.task, cut, upward, known_ahead=known_ahead, **how)
 
     def moved(self, before: pd.Series, after: pd.Series, cut: pd.Timestamp) -> float:
         """The largest change in a forecast that the rows after ``cut`` should not reach."""
@@ -162,16 +172,15 @@ class Probe:
             return LeakCheck(None, UNSTEADY)
         compared, failures = 0, []
         for cut in cuts:
-            tasks = {upward: self.rewritten(cut, upward) for upward in (True, False)}
-            for upward, result in zip(tasks, self.attempts(tasks.values()), strict=True):
+            for rewrite, result in self._both_ways(cut):
                 if isinstance(result, ReplicateError):
                     failures.append(result)
                     continue
                 compared += int((self.origins <= cut).sum())
                 change = self.moved(self.original, after := forecasts_in(result), cut)
-                if change <= self.tolerance or self._is_rounding(cut, upward, after, change):
+                if change <= self.tolerance or self._is_rounding(rewrite, cut, after, change):
                     continue
-                pairs = [(tasks[upward], after), (self.task, self.original)]
+                pairs = [(rewrite(), after), (self.task, self.original)]
                 pairs *= getattr(self.pipeline, "repeats", 1)
                 if not all(self._comes_back(*pair) for pair in pairs):
                     return LeakCheck(None, UNSTEADY)
@@ -185,22 +194,35 @@ class Probe:
 
     def leaks_through(self, columns: Collection[str], cut: pd.Timestamp) -> bool:
         """Some columns rewritten alone make impossible bars, which a pipeline may refuse."""
-        tasks = (self.rewritten(cut, upward, columns) for upward in (True, False))
+        tasks = (self.rewritten(cut, upward, columns=columns) for upward in (True, False))
         return any(
             self.moved(self.original, forecasts_in(result), cut) > self.tolerance
             for result in self.attempts(tasks)
             if isinstance(result, Result)
         )
 
+    def _both_ways(self, cut: pd.Timestamp) -> Iterator[tuple[Rewrite, Result | ReplicateError]]:
+        """A fit that fails on a leap in the prices gets a drift."""
+        leaps = [partial(self.rewritten, cut, upward) for upward in (True, False)]
+        drifts = []
+        for leap, result in zip(leaps, self.attempts(leap() for leap in leaps), strict=True):
+            if isinstance(result, Result):
+                yield leap, result
+            else:
+                drifts.append(partial(leap, gently=True))
+        yield from zip(drifts, self.attempts(drift() for drift in drifts), strict=True)
+
     def _comes_back(self, task: Task, forecasts: pd.Series) -> bool:
         again = forecasts_in(self.pipeline(task, self.seed))
         return largest_change(forecasts, again) <= self.tolerance
 
-    def _is_rounding(self, cut: pd.Timestamp, upward: bool, after: pd.Series, size: float) -> bool:
+    def _is_rounding(
+        self, rewrite: Rewrite, cut: pd.Timestamp, after: pd.Series, size: float
+    ) -> bool:
         """A leak, however small, stays when the rewrite is nudged. Rounding is drawn afresh."""
         if size >= SINGLE_PRECISION:
             return False
-        tasks = (self.rewritten(cut, upward, None, _NUDGE * (1 + n)) for n in range(_NUDGES))
+        tasks = (rewrite(nudge=_NUDGE * (1 + n)) for n in range(_NUDGES))
         return any(
             self.moved(after, forecasts_in(result), cut) > size / 10
             for result in self.attempts(tasks)

@@ -106,18 +106,17 @@ class ScriptFindings(LeakReport):
         )
 
     def _dates_in_words(self) -> str:
+        if self.target is None and self.horizon:
+            return "The rows are dated by their index."
         if self.target is None:
-            by_actual = (
-                f"The rows are placed by when {self.actual} changes."
-                if self.leaks is False
-                else "The rows have no dates, so changes are counted."
-            )
-            return "The rows are dated by their index." if self.horizon else by_actual
+            placed = f", but {self.actual} shows their order" if self.leaks is False else ""
+            return f"The rows have no dates{placed}."
         column, kind, span = self.target
         what = f"the {column.replace('_', ' ')}"
         if kind != "level":
             what += f"'s move over {_rows(span)}" if span else "'s move from the open"
-        return f"{self.actual} follows {what}. Each forecast is taken as made {_rows(self.horizon or 1)} before."
+        when = f"{_rows(self.horizon)} before" if self.horizon else "on that row's date"
+        return f"{self.actual} follows {what}. Each forecast is taken as made {when}."
 
     def _score_in_words(self) -> str:
         if self.score is None:

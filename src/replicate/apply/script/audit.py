@@ -7,8 +7,6 @@ from datetime import date
 from os import PathLike
 from typing import Unpack
 
-import pandas as pd
-
 from replicate.apply.audit_options import (
     REPORT,
     as_list,
@@ -16,6 +14,7 @@ from replicate.apply.audit_options import (
     columns_known_ahead,
     published,
 )
+from replicate.apply.script.failures import failure_in
 from replicate.apply.script.pipeline import Question, ScriptPipeline
 from replicate.apply.script.price_file import PriceFile
 from replicate.apply.script.program import read_program
@@ -126,7 +125,7 @@ def audit_script(
     present = [c for f in files for table in f.tables.values() for c in (*table, *f.text_columns)]
     ahead = columns_known_ahead(as_list(known_ahead), list(dict.fromkeys(present)))
     question = Question(forecast, actual, horizon, as_date(test_start), as_list(known), ahead)
-    runner = Runner(source, files, python and str(python), timeout or TIMEOUT, progress)
+    runner = Runner(source, files, python, timeout or TIMEOUT, progress)
     pipeline = ScriptPipeline(runner, question)
     _refuse_idle_options(pipeline)
 
@@ -167,6 +166,13 @@ def _refuse_idle_options(pipeline: ScriptPipeline) -> None:
         )
 
 
+def _reads_only_the_open_early(pipeline: ScriptPipeline, check: LeakCheck) -> bool:
+    columns = {column for table in pipeline.prices.values() for column in table}
+    probe = Probe(pipeline, pipeline.task)
+    dated = pipeline.dating and "open" in columns
+    return bool(dated) and not probe.leaks_through(columns - {"open"}, check.cut)
+
+
 def _findings(pipeline: ScriptPipeline, check: LeakCheck, cuts: int) -> ScriptFindings:
     program, dating, answer = pipeline.runner.program, pipeline.dating, pipeline.real.answer
     line = None
@@ -174,22 +180,21 @@ def _findings(pipeline: ScriptPipeline, check: LeakCheck, cuts: int) -> ScriptFi
         cell, number, kind = culprit
         place, text = program.place(cell, number), program.text(cell, number)
         line = Line(cell + 1 if program.is_notebook else None, number, place, text, kind)
-        others = {c for table in pipeline.prices.values() for c in table} - {"open"}
-        if kind == "same day" and not Probe(pipeline, pipeline.task).leaks_through(
-            others, check.cut
-        ):
+        if kind == "same day" and _reads_only_the_open_early(pipeline, check):
             check = check._replace(columns=("open",))
     notes = []
     if answer["failure"]:
-        notes.append(f"After its forecasts were made, {pipeline.failure_in(answer)}.")
+        notes.append(f"After its forecasts were made, {failure_in(answer, program)}.")
+    if places := [program.place(*each) for each in answer["passed_over"]]:
+        which = "; ".join(places[:5]) + "; ..." * (len(places) > 5)
+        notes.append(f"Lines that only show something failed, and were passed over: {which}.")
     if program.skips_shell_lines:
         notes.append("Shell lines and cells in other languages were not run.")
-    made = pd.DataFrame(pipeline.real.forecast.numbers).notna().any(axis=1).to_numpy()
     return ScriptFindings(
         check=check,
         where=line,
         cuts=cuts,
-        origins=int((made & pipeline.wanted(dating)).sum() if dating else made.sum()),
+        origins=int(pipeline.checked.sum()),
         actual=pipeline.actual,
         target=dating.match.quantity if dating and dating.match else None,
         horizon=dating and dating.horizon,

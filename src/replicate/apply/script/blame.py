@@ -38,6 +38,8 @@ class Evidence(NamedTuple):
     """Whether the file is."""
     in_sample: bool
     """Whether the forecasts are of nearly every row."""
+    one_day: bool
+    """Whether only the forecasts made on the day of the cut changed."""
     at_split: bool
     """Whether the cut lies within a horizon of the first forecast's origin."""
 
@@ -56,6 +58,9 @@ def blame(evidence: Evidence, forecast: str, actual: str | None) -> Culprit | No
     changes = list(_changes(flow, evidence))
     if not changes:
         return None
+    if changes[0].excess < 0 and not evidence.several_series:  # it reads only part of the file
+        evidence = evidence._replace(rows=evidence.rows + changes[0].excess)
+        changes = list(_changes(flow, evidence))
     if _never_sorted(changes, evidence):
         return _culprit(changes[0].link.step, "newest first")
     # An honest label reaches as far as its horizon. It is a leak only among the inputs.
@@ -67,7 +72,12 @@ def blame(evidence: Evidence, forecast: str, actual: str | None) -> Culprit | No
         return _judged(suspects[0], changes, flow, evidence)
     if evidence.at_split and (split := _labels_cut_short(changes, evidence)):
         return _culprit(split.link.step, "labels across the split")
-    return _same_day(list(_changes(inputs, evidence)), labels)
+    if shuffle := _shuffle_in(changes):
+        return shuffle
+    if evidence.one_day:
+        return _same_day(list(_changes(inputs, evidence)), labels)
+    fitted = [link.step for link in flow.links if fits(link.step)]
+    return _culprit(fitted[-1], None) if fitted else None
 
 
 def _changes(flow: Flow, evidence: Evidence) -> Iterator[Change]:
@@ -101,12 +111,17 @@ def _shuffles(code: str) -> bool:
     return by_default or bool(_SHUFFLES.search(code))
 
 
+def _shuffle_in(changes: list[Change]) -> Culprit | None:
+    """A shuffle of the training rows alone is honest, and changes nothing here."""
+    steps = (change.link.step for change in changes)
+    return next((_culprit(step, "shuffled") for step in steps if _shuffles(step["code"])), None)
+
+
 def _never_sorted(changes: list[Change], evidence: Evidence) -> bool:
     """The rewritten rows come first in every table that still shows where they are."""
     plain = [c.rows for c in changes if c.excess <= evidence.horizon and not c.rows.all()]
-    shuffled = any(_shuffles(change.link.step["code"]) for change in changes)
     at_top = [rows.argmax() < rows[::-1].argmax() for rows in plain]
-    return evidence.newest_first and bool(at_top) and all(at_top) and not shuffled
+    return evidence.newest_first and bool(at_top) and all(at_top) and not _shuffle_in(changes)
 
 
 def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidence) -> Culprit:
@@ -121,8 +136,8 @@ def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidenc
     made = [link for link in earlier if link.name in change.link.reads["uses"] and fits(link.step)]
     if made and not any(call.startswith("fit") for call in step["calls"]):
         step = made[-1].step
-    if shuffle := next((link for link in earlier if _shuffles(link.step["code"])), None):
-        return _culprit(shuffle.step, "shuffled")
+    if shuffle := _shuffle_in([each for each in changes if each.link in earlier]):
+        return shuffle
     if evidence.at_split and made and (split := _labels_cut_short(changes, evidence)):
         return _culprit(split.link.step, "labels across the split")
     if evidence.in_sample and made and "predict" in change.link.step["calls"]:
@@ -143,7 +158,8 @@ def _labels_cut_short(changes: list[Change], evidence: Evidence) -> Change | Non
 
 def _same_day(inputs: list[Change], labels: list[Link]) -> Culprit | None:
     """Nothing reaches further than it should, so the inputs are of the day that is forecast."""
-    own = [change for change in inputs if change.link not in labels] or inputs[-1:]
+    shared = {link.step["turn"] for link in labels}
+    own = [change for change in inputs if change.link.step["turn"] not in shared] or inputs[-1:]
     if not own:
         return None
     return _culprit(max(own, key=lambda change: change.excess).link.step, "same day")

@@ -58,7 +58,8 @@ def comes_from_held_out_rows(expression: str, rows: int, steps: Sequence[Step]) 
 
 
 def _links(wanted: dict[str, Any], steps: Sequence[Step], through_fits: bool) -> list[Link]:
-    needed, found = set(wanted["uses"]), []
+    needed = set(wanted["uses"])
+    found: list[Link] = []
     homes = defaultdict(set)
     for step in steps:
         for each in step["sets"]:

@@ -1,6 +1,6 @@
 """The forecasts and the actual values of one run, and the origin of each row."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from replicate.apply.script.price_file import PriceFile
 from replicate.contract import Prices
 from replicate.evaluation.dating import Match, Placing, match, stacked
 from replicate.evaluation.windows import calendar
+from replicate.prices.table import COLUMNS
 
 _SPANS = (1, 2, 3, 5, 10, 20)
 
@@ -51,7 +52,8 @@ class Dating(NamedTuple):
 
 
 class Dater:
-    def __init__(self, files: Sequence[PriceFile], prices: Prices) -> None:
+    def __init__(self, files: Sequence[PriceFile], prices: Prices, known: Collection[str]) -> None:
+        self.known = {*COLUMNS, *known}
         self.bars, self.calendar = stacked(prices), calendar(prices).unique()
         self.spellings = {text: date for file in files for text, date in file.dates.items()}
         in_files = [
@@ -99,6 +101,8 @@ class Dater:
             return None
         each = [self.bars["date"].reindex(one.rows).to_numpy() for one in found if one]
         targets = pd.DatetimeIndex(np.fmin.reduce(each))
+        if found[0].quantity.column not in self.known:  # a ready-made label may be of any day
+            return Dating(self._before(targets, 0), 0, found[0])
         if horizon is None and dates is not None:
             gaps = self.calendar.searchsorted(targets) - self.calendar.searchsorted(dates)
             if np.median(gaps) >= 1:  # the index holds the origins

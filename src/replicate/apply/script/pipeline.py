@@ -1,7 +1,5 @@
 """A program as a pipeline: it is given prices, and its forecasts come back by origin."""
 
-import ast
-import re
 from collections import deque
 from collections.abc import Collection
 from itertools import cycle
@@ -10,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from replicate.apply.script.failures import failed_afterwards, failure_in, no_forecast
 from replicate.apply.script.flow import comes_from_held_out_rows, flow_to
-from replicate.apply.script.guest.statements import names_in
 from replicate.apply.script.outputs import Dater, Dating, Values
 from replicate.apply.script.runner import Answer, Runner
 from replicate.contract import Prices, Result, Span, Task
@@ -23,7 +21,6 @@ ROUNDING = 1e-7
 """A scaler that cancels out, as it does in a linear model, leaves about this much behind."""
 ACTUAL = -1
 """The step under which undated results carry the actual values."""
-_LIKELY = re.compile(r"(?i)pred|forecast|hat|signal|prob|output|position")
 
 
 class Question(NamedTuple):
@@ -61,9 +58,8 @@ class ScriptPipeline:
         self.task = Task(self.prices, Span(self.calendar[0], self.calendar[-1]), None)
         self.actual = question.actual
         if question.forecast is None:
-            raise self._no_forecast(
-                runner(self.prices, None, None), "name the forecasts with --forecast"
-            )
+            answer = runner(self.prices, None, None)
+            raise no_forecast(answer, runner.program, "name the forecasts with --forecast")
         self.forecast: str = question.forecast
         first, second = runner.each(self._answer, [self.prices] * 2)
         self.actual = self.actual or self._scored_against(first)
@@ -72,21 +68,24 @@ class ScriptPipeline:
         self.rounding = SINGLE_PRECISION if self.real.forecast.single_precision else ROUNDING
         self._classifier = self._classifier_of(self.real)
         self.dating = self._dating(self.real, self.prices)
-        self.latest: deque[tuple[Prices, Answer]] = deque(maxlen=10)
+        self.latest: deque[tuple[Prices, Run]] = deque(maxlen=10)
 
     def __call__(self, task: Task, seed: int) -> Result:
         if task.prices is self.prices:
             return self._result(next(self._twice), self.dating)
         run = self.run_on(task.prices)
         if all(len(task.prices[name]) == len(table) for name, table in self.prices.items()):
-            return self._result(self.in_the_same_rows(run), self.dating)
+            return self.result_of(run)
         if (dating := self._dating(run, task.prices)) is None:
             raise ReplicateError("its forecasts from a shorter file cannot be dated")
         return self._result(run, dating)
 
     def run_on(self, prices: Prices) -> Run:
-        self.latest.append((prices, answer := self._answer(prices)))
-        return self._run(answer)
+        self.latest.append((prices, run := self._run(self._answer(prices))))
+        return run
+
+    def result_of(self, run: Run) -> Result:
+        return self._result(self.in_the_same_rows(run), self.dating)
 
     def in_the_same_rows(self, run: Run) -> Run:
         """Dropping later rows may move a split, and then no two forecasts are comparable."""
@@ -102,6 +101,12 @@ class ScriptPipeline:
             f"it forecasts other rows ({len(new.numbers):,}, and {len(old.numbers):,} before), "
             "so it picks rows by their values and its split moves"
         )
+
+    @property
+    def checked(self) -> np.ndarray:
+        """Which rows hold a forecast that is under test."""
+        made = np.isfinite(self.real.forecast.numbers).any(axis=1)
+        return made & self.wanted(self.dating) if self.dating else made
 
     def wanted(self, dating: Dating) -> np.ndarray:
         start = self.calendar.searchsorted(self.question.test_start or self.calendar[0])
@@ -130,13 +135,9 @@ class ScriptPipeline:
 
     def _classifier_of(self, run: Run) -> tuple[int, int] | None:
         """The step whose calls are the forecasts, unchanged."""
-        calls, links = (
-            run.forecast.numbers.tobytes(),
-            flow_to(self.forecast, run.answer["steps"]).links,
-        )
-        turns = (
-            s["turn"] for s, _, _ in links[::-1] if s["scores"] and calls in s["rows"].values()
-        )
+        calls = run.forecast.numbers.tobytes()
+        steps = [link.step for link in flow_to(self.forecast, run.answer["steps"]).links]
+        turns = (s["turn"] for s in steps[::-1] if s["scores"] and calls in s["rows"].values())
         return next(turns, None)
 
     @property
@@ -144,7 +145,7 @@ class ScriptPipeline:
         return self.real.actual is not None and self.real.actual.classes is None
 
     def _dating(self, run: Run, prices: Prices) -> Dating | None:
-        dater = Dater(self.runner.files, prices)
+        dater = Dater(self.runner.files, prices, self.known)
         if self.actual and run.actual is not None:
             shifts = flow_to(self.actual, run.answer["steps"]).steps_ahead
             actual = run.actual._replace(labels=_labels(run))
@@ -164,12 +165,10 @@ class ScriptPipeline:
 
     def _answer(self, prices: Prices) -> Answer:
         answer = self.runner(prices, self.forecast, self.actual)
-        if answer["failure"] and not self._failed_afterwards(answer):
-            raise ReplicateError(self.failure_in(answer))
-        if "error" in answer["forecast"]:
-            raise self._no_forecast(
-                answer, f"--forecast {self.forecast} gives {answer['forecast']['error']}"
-            )
+        if answer["failure"] and not failed_afterwards(answer, self.forecast):
+            raise ReplicateError(failure_in(answer, self.runner.program))
+        if error := answer["forecast"].get("error"):
+            raise no_forecast(answer, self.runner.program, f"{self.forecast} gives {error}")
         return answer
 
     def _run(self, answer: Answer) -> Run:
@@ -186,45 +185,6 @@ class ScriptPipeline:
                 f"{plain['rows']:,}; slice one to fit the other, as in '{self.actual}[1:]'"
             )
         return Run(answer, forecast, actual)
-
-    def _failed_afterwards(self, answer: Answer) -> bool:
-        """Whether the forecasts were finished, as when only a plot or a prompt fails."""
-        if "error" in answer["forecast"]:
-            return False
-        names, done = names_in(ast.parse(self.forecast)), {s["turn"][0] for s in answer["steps"]}
-        return not any(
-            each["name"] in names
-            and each["column"] in {None, *re.findall(r"[^'\"]+", self.forecast)}
-            for number, facts in enumerate(answer["statements"])
-            if number not in done
-            for each in facts["sets"]
-        )
-
-    def failure_in(self, answer: Answer) -> str:
-        program, failure = self.runner.program, answer["failure"]
-        error = " ".join(failure["error"].split())[:300]
-        advice = {
-            "ModuleNotFoundError": "; name the Python that it runs in with --python",
-            "FileNotFoundError": "; a price file is served under its own name only",
-        }.get(error.partition(":")[0], "")
-        return (
-            f"{program.path.name} stopped at {program.place(*failure['at'])} with {error}{advice}"
-        )
-
-    def _no_forecast(self, answer: Answer, message: str) -> ReplicateError:
-        lengths = {name: rows for name, rows in answer["lengths"].items() if rows > 1}
-        likely = [name for name in lengths if _LIKELY.search(name)]
-        if answer["failure"] and not likely:
-            return ReplicateError(self.failure_in(answer))
-        shown = [f"{name} ({lengths[name]:,} rows)" for name in (likely or list(lengths))[-10:]]
-        return ReplicateError(
-            f"{message}; "
-            + (
-                f"the likely ones are {', '.join(shown)}"
-                if shown
-                else "no variable holds numbers by row"
-            )
-        )
 
 
 def _labels(run: Run) -> pd.Index:

@@ -51,12 +51,12 @@ class Runner:
         self,
         program: Program,
         files: Sequence[PriceFile],
-        python: str | None,
+        python: str | os.PathLike[str] | None,
         timeout: float,
         progress: Callable[[int], None] | None,
     ) -> None:
-        found = shutil.which(Path(python).expanduser()) if python else sys.executable
-        if not found:
+        found = shutil.which(str(Path(python or sys.executable).expanduser()))
+        if found is None:
             raise ReplicateError(f"there is no Python at {python}; name the executable")
         self.python = Path(found).absolute()  # resolving a link would leave its environment
         self.program, self.files, self.timeout, self.progress = program, files, timeout, progress
@@ -78,7 +78,8 @@ class Runner:
     def __call__(self, prices: Prices, forecast: str | None, actual: str | None) -> Answer:
         with TemporaryDirectory(prefix="replicate-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch).resolve()
-            job = self._lay_out(folder / "root", prices) | {"forecast": forecast, "actual": actual}
+            job = self._lay_out(folder / "root", prices)
+            job.update(forecast=forecast, actual=actual)
             (folder / "job").write_bytes(pickle.dumps(job, protocol=4))
             self._execute(folder, Path(job["file"]).parent)
             answer: Answer = pickle.loads((folder / "answer").read_bytes())

@@ -9,14 +9,19 @@ from replicate.errors import ReplicateError
 from replicate.evaluation.dating import in_prices, stacked
 from replicate.prices.table import PRICES
 
+FAR = 0.9
+"""Forecasts that miss by this share of the price are of something else."""
+
 
 class Judged:
-    """The pipeline of those. Each run is converted by its own actual values, since a scale moves."""
+    """Each run is converted by its own actual values, since a scale may move."""
 
     def __init__(self, script: ScriptPipeline) -> None:
         dating, actual = script.dating, script.real.actual
         if not dating or not dating.match or actual is None:
             raise ReplicateError("that needs the actual values, found in the prices")
+        if not dating.horizon:
+            raise ReplicateError("its labels came ready made")
         self.script, self.dating, self.match, self.actual = script, dating, dating.match, actual
         self.each, self.known_ahead = script.each, script.known_ahead
         self.wanted = script.wanted(dating) & (self.match.rows >= 0)
@@ -29,9 +34,9 @@ class Judged:
         return as_result(values[:, None], self.dating.origins, self.wanted)
 
     @property
-    def _calls(self) -> np.ndarray | None:
-        """The forecasts' few values, where they call the direction of a price or a return."""
-        return self.script.real.forecast.classes if self.actual.classes is None else None
+    def _calls_directions(self) -> bool:
+        calls = self.script.real.forecast.classes
+        return calls is not None and bool(np.isin(calls, (-1, 0, 1)).all())
 
     def _converted(self, run: Run, prices: Prices) -> np.ndarray:
         numbers, classes = run.forecast.numbers, self.actual.classes
@@ -43,14 +48,19 @@ class Judged:
                 first = classes[0] + first * np.ptp(classes)
             nearest = classes[np.abs(first[:, None] - classes).argmin(axis=1)]
             return np.where(np.isnan(first), np.nan, nearest)
-        if self._calls is not None and np.isin(self._calls, (-1, 0, 1)).all():
+        if self._calls_directions:
             return np.where(np.isnan(first), np.nan, first > 0)
-        found = run.actual and in_prices(
-            first, run.actual.numbers[:, 0], self.match, stacked(prices)
+        bars = stacked(prices)
+        found = run.actual and in_prices(first, run.actual.numbers[:, 0], self.match, bars)
+        # Often the forecasts are turned back into prices, and the actual values are left scaled.
+        true = bars[self.match.quantity.column].to_numpy()[self.match.rows]
+        readings = [first] if found is None else [found, first]
+        misses = [pd.Series(np.abs(values - true)).median() for values in readings]
+        if min(misses) < FAR * np.nanmedian(true):
+            return readings[np.argmin(misses)]
+        raise ReplicateError(
+            f"the forecasts are neither prices nor in {self.script.actual}'s units"
         )
-        if found is None:
-            raise ReplicateError(f"{self.script.actual} cannot be turned back into prices")
-        return found
 
     def table(self) -> pd.DataFrame:
         """The real run, scored: with ``last`` for prices, and ``commonest`` for classes."""
@@ -65,7 +75,7 @@ class Judged:
         columns = {"forecast": self._converted(self.script.real, self.script.prices)}
         if self.actual.classes is not None:
             columns["actual"] = self.actual.numbers[:, 0]
-        elif self._calls is not None and np.isin(self._calls, (-1, 0, 1)).all():
+        elif self._calls_directions:
             columns["actual"] = np.where(np.isnan(actual - last), np.nan, actual > last)
         else:
             columns |= {"actual": actual, "last": last}

@@ -9,9 +9,10 @@ import pandas as pd
 from replicate.apply.script.blame import Culprit, Evidence, blame
 from replicate.apply.script.flow import comes_from_held_out_rows, flow_to
 from replicate.apply.script.pipeline import ACTUAL, ScriptPipeline
+from replicate.contract import Prices, Task
 from replicate.errors import ReplicateError
 from replicate.evaluation import blind_spots
-from replicate.evaluation.leaks import LeakCheck, Probe, changes
+from replicate.evaluation.leaks import LeakCheck, Probe, changes, forecasts_in
 from replicate.evaluation.windows import spread
 from replicate.prices.wording import listed
 
@@ -21,8 +22,18 @@ _GIVE_ACTUAL = "give the values that they forecast with --actual"
 class CountingProbe(Probe):
     """Without dates: rewriting the last k rows may change k forecasts, and no more."""
 
-    placed = False
-    """Whether the actual values have shown which forecast is the last that must not change."""
+    def __init__(self, pipeline: ScriptPipeline, task: Task) -> None:
+        super().__init__(pipeline, task)
+        self.placed = False
+        """Whether the actual values have shown which forecast is the last that must not change."""
+        inputs = flow_to(pipeline.forecast, pipeline.real.answer["steps"], through_fits=False)
+        held = (len(rows) // 8 for link in inputs.links for rows in link.step["rows"].values())
+        self._fills_in_days = max(held, default=0) > rows_after(task, pd.Timestamp.min)
+
+    def _allowed(self, cut: pd.Timestamp) -> int:
+        """A program that fills in weekends and holidays has a row for each day."""
+        days = sum((table.index[-1] - cut).days + 1 for table in self.task.prices.values())
+        return max(rows_after(self.task, cut), days * self._fills_in_days)
 
     def moved(self, before: pd.Series, after: pd.Series, cut: pd.Timestamp) -> float:
         actual = [each.index.get_level_values("step") == ACTUAL for each in (before, after)]
@@ -31,20 +42,20 @@ class CountingProbe(Probe):
         if len(hit) and hit.iloc[-1] and not hit.iloc[0] and hit.loc[hit.idxmax() :].mean() > 0.5:
             self.placed = True
             return float(own.loc[: hit.idxmax()].to_numpy().max(initial=0))
-        allowed = max(rows_after(self.pipeline, cut), hit.sum() if hit.mean() < 0.9 else 0)
+        allowed = max(self._allowed(cut), hit.sum() if hit.mean() < 0.9 else 0)
         return float(np.sort(own)[::-1][allowed:].max(initial=0))
 
 
-def rows_after(pipeline: ScriptPipeline, cut: pd.Timestamp) -> int:
-    return sum(int((table.index > cut).sum()) for table in pipeline.prices.values())
+def rows_after(task: Task, cut: pd.Timestamp) -> int:
+    return sum(int((table.index > cut).sum()) for table in task.prices.values())
 
 
 def cuts_for(pipeline: ScriptPipeline, count: int) -> list[pd.Timestamp]:
     """The middle first, where most leaks show; then the split, which shows the rest."""
     dates, dating = pipeline.calendar, pipeline.dating
     if dating:
-        made = np.isfinite(pipeline.real.forecast.numbers).any(axis=1) & pipeline.wanted(dating)
-        origins = dating.origins[made & (dating.origins < dates[-1])].unique().sort_values()
+        origins = dating.origins[pipeline.checked].unique().sort_values()
+        origins = origins[origins < dates[-1]]
         first = [*origins[len(origins) // 2 :][:1], *origins[:1]]
     else:
         rows = len(pipeline.real.forecast.numbers) // len(pipeline.prices)
@@ -54,8 +65,6 @@ def cuts_for(pipeline: ScriptPipeline, count: int) -> list[pd.Timestamp]:
 
 
 def verdict(pipeline: ScriptPipeline, cuts: list[pd.Timestamp]) -> LeakCheck:
-    answer = pipeline.real.answer
-    given = {str(file.path) for file in pipeline.runner.files}
     if not cuts:
         return LeakCheck(None, "none of the forecasts is for a date in the price file")
     probe = (Probe if pipeline.dating else CountingProbe)(pipeline, pipeline.task)
@@ -66,19 +75,27 @@ def verdict(pipeline: ScriptPipeline, cuts: list[pd.Timestamp]) -> LeakCheck:
             return LeakCheck(None, f"{doubt} of the file; if they do not, {_GIVE_ACTUAL}")
         if found.leaks is not False:
             return found
-        others = [Path(path).name for path in sorted(answer["read"] - given)]
-        if others := [name for name in others if name not in pipeline.known]:
-            doubt = f"it also reads {listed(others)}, which the check did not rewrite; give each as"
-            return LeakCheck(None, f"{doubt} a price file or, if it holds no future, with --known")
-        doubt_found = blind_spots.ignores_its_prices(probe) or _ready_made(pipeline, probe)
         return (
-            doubt_found
+            _other_files(pipeline)
+            or blind_spots.ignores_its_prices(probe)
+            or _ready_made(pipeline, probe)
             or _same_day_unseen(pipeline, probe, cuts)
             or (pipeline.dating and blind_spots.through_length(probe))
             or found
         )
     except ReplicateError as error:
         return blind_spots.failed(error)
+
+
+def _other_files(pipeline: ScriptPipeline) -> LeakCheck | None:
+    given = {str(file.path) for file in pipeline.runner.files}
+    read = {Path(path).name for path in pipeline.real.answer["read"] - given}
+    others = sorted(read - {Path(name).name for name in pipeline.known})
+    doubt = (
+        f"it also reads {listed(others)}, which the check did not rewrite; give each as a price "
+        "file or, if it holds no future, with --known"
+    )
+    return LeakCheck(None, doubt) if others else None
 
 
 def _are_of_the_past(pipeline: ScriptPipeline) -> bool:
@@ -104,14 +121,10 @@ def _same_day_unseen(
     if dating is None:
         doubt = (
             "no more forecasts changed than rows did, but without dates one could still read the "
-            "very day that it is for; "
+            "very day that it is for"
         )
-        doubt += (
-            f"{pipeline.actual} could not be found in the prices"
-            if pipeline.actual
-            else _GIVE_ACTUAL
-        )
-        return None if getattr(probe, "placed", False) else LeakCheck(None, doubt)
+        why = f"{pipeline.actual} is not found in the prices" if pipeline.actual else _GIVE_ACTUAL
+        return None if getattr(probe, "placed", False) else LeakCheck(None, f"{doubt}; {why}")
     if dating.match:
         return None
     strict = copy(pipeline)
@@ -126,32 +139,32 @@ def _same_day_unseen(
 
 
 def culprit_of(pipeline: ScriptPipeline, check: LeakCheck) -> Culprit | None:
+    """From the latest runs, which are those that proved the leak."""
     if check.reason == blind_spots.BY_LENGTH:
         return None
 
-    def is_the_proof(prices: dict[str, pd.DataFrame]) -> bool:
-        moved = [
-            table.index[((table != prices[name]) & table.notna()).any(axis=1)]
-            for name, table in pipeline.prices.items()
-        ]
-        first = min(dates.min() for dates in moved if len(dates))
-        return bool(first == pipeline.calendar[pipeline.calendar > check.cut][0])
+    def rewritten_rows(prices: Prices) -> int:
+        same = (old.eq(prices[name]) | old.isna() for name, old in pipeline.prices.items())
+        return sum(int((~each.all(axis=1)).sum()) for each in same)
 
-    dating, dates = pipeline.dating, pipeline.calendar
-    horizon = dating.horizon if dating else 1
-    made = np.isfinite(pipeline.real.forecast.numbers).any(axis=1)
-    steps = pipeline.real.answer["steps"]
-    labels = flow_to(pipeline.actual or pipeline.forecast, steps).steps_ahead
+    prices, proof = pipeline.latest[-1]
+    runs = [run for each, run in pipeline.latest if rewritten_rows(each) == rewritten_rows(prices)]
+    probe, after = Probe(pipeline, pipeline.task), forecasts_in(pipeline.result_of(proof))
+    earlier = probe.moved(probe.original, after, check.cut - pd.Timedelta(1))
+    dating, dates, steps = pipeline.dating, pipeline.calendar, pipeline.real.answer["steps"]
+    ahead = flow_to(pipeline.actual or pipeline.forecast, steps).steps_ahead
+    horizon = max(dating.horizon if dating else 1, min(ahead, default=1))
+    horizon += pipeline.real.forecast.numbers.shape[1] - 1
+    first = dating.origins[pipeline.checked].min() if dating else dates[0]
     evidence = Evidence(
         steps,
-        [answer["steps"] for prices, answer in pipeline.latest if is_the_proof(prices)],
-        rows_after(pipeline, check.cut),
-        max(horizon, min(labels, default=1)) + (pipeline.real.forecast.numbers.shape[1] - 1),
-        len(pipeline.prices) > 1,
-        all(file.newest_first for file in pipeline.runner.files),
-        made.sum() > 0.8 * len(dates),
-        bool(dating)
-        and dates.searchsorted(check.cut) - dates.searchsorted(dating.origins[made].min())
-        < horizon,
+        [run.answer["steps"] for run in runs],
+        rows=rows_after(pipeline.task, check.cut),
+        horizon=horizon,
+        several_series=len(pipeline.prices) > 1,
+        newest_first=all(file.newest_first for file in pipeline.runner.files),
+        in_sample=pipeline.checked.sum() > 0.8 * len(dates),
+        one_day=not dating or earlier <= probe.tolerance,
+        at_split=dates.searchsorted(check.cut) - dates.searchsorted(first) < horizon,
     )
     return blame(evidence, pipeline.forecast, pipeline.actual)

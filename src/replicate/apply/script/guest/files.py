@@ -116,8 +116,8 @@ class Mirror:
             self._make_folder(own := mirrored(self.root, self.real(path)))
             return own
 
-        builtins.open = io.open = open_file  # type: ignore[assignment]
-        os.open, urllib.request.urlopen = open_low, open_url  # type: ignore[assignment]
+        builtins.open = io.open = open_file
+        os.open, urllib.request.urlopen = open_low, open_url
         for name in ("mkdir", "remove", "unlink", "rmdir", "truncate", "chmod", "utime"):
             _redirect(os, name, self.to_write)
         for name in ("rename", "replace"):

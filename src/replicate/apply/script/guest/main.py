@@ -12,7 +12,8 @@ import time
 import traceback
 import types
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Trace:
         self.steps: list[dict[str, Any]] = []
         self.scopes: dict[str, dict[str, Any]] = {}
         """Each function's latest variables, since the forecasts may never leave it."""
+        self.passed_over: dict[tuple[int, int], None] = {}
         self._counts: Counter[int] = Counter()
         self._seen: dict[bytes, bytes] = {}
 
@@ -53,6 +55,13 @@ class Trace:
                 shifts.append(int(eval(shift, self.names, scope)))
         found = {"turn": (number, self._counts[number]), "rows": rows, "shifts": shifts}
         self.steps.append(facts | found | {"scores": self._scores(facts["scores"], scope)})
+
+    @contextmanager
+    def shown(self, cell: int, line: int) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self.passed_over[cell, line] = None
 
     def _scores(self, expressions: list[str], scope: dict[str, Any]) -> dict[str, Any] | None:
         for expression in expressions:
@@ -131,6 +140,7 @@ def _run(job: dict[str, Any]) -> dict[str, Any]:
         "forecast": forecast and trace.value_of(forecast),
         "actuals": {each: trace.value_of(each) for each in actuals or ()},
         "labels": {each: trace.value_of(each) for each in statements.held_out_labels()},
+        "passed_over": list(trace.passed_over),
         "lengths": trace.lengths(),
         "steps": trace.steps,
         "statements": statements.facts,

@@ -9,14 +9,14 @@ from typing import Any
 HOOK = "_after_statement"
 # A function may be sent to a worker, which has no hook.
 _CALL = f"getattr(__import__('sys'), '{HOOK}', lambda *_: None)({{}}, locals())"
+_SHIELD = f"with __import__('sys').{HOOK}.shown({{}}, {{}}): pass"
+_SHOWS = re.compile(
+    r"^(plt|pyplot|sns|sb|fig|ax|axes|print|display)\b|\.(plot|hist|head|tail|describe|info|corr)\b"
+)
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.For)
 _CHANGES = re.compile(r"fit\w*|partial_fit|train\w*|append|extend|insert|update|sort|reverse|add")
 _HELD_OUT_LABELS = re.compile(r"(?i)y_?(test|val|valid)|(test|val|valid)_?y")
 _SCORES = re.compile(r"(?i)error|score|accuracy|rmse|mse|mae|mape|report|matrix")
-
-
-def names_in(*nodes: Any) -> set[str]:
-    return {n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name)}
 
 
 def _called(call: ast.Call) -> str:
@@ -132,6 +132,9 @@ class Statements:
                                 part,
                                 self._hooked(getattr(block, part), cell, function, inner),
                             )
+            if not function and _only_shows(node):
+                shown, node = node, _beside(node, _SHIELD.format(cell, node.lineno))
+                node.body = [shown]
             due = hooks if waiting is None else []
             result += [*due, node] if isinstance(node, ast.Return) else [node, *due]
         return result
@@ -173,10 +176,24 @@ class Statements:
                 ],
             }
         )
-        hook = ast.parse(_CALL.format(len(self.facts) - 1)).body[0]
-        for part in ast.walk(hook):
-            ast.copy_location(part, node)
-        return hook
+        return _beside(node, _CALL.format(len(self.facts) - 1))
+
+
+def _beside(node: Any, code: str) -> Any:
+    """A statement of ours, on that one's line."""
+    statement = ast.parse(code).body[0]
+    for part in ast.walk(statement):
+        ast.copy_location(part, node)
+    return statement
+
+
+def _only_shows(node: Any) -> bool:
+    """A plot or a look at a variable, which may fail with no harm to a forecast."""
+    if not isinstance(node, ast.Expr) or _stays_first(node):
+        return False
+    if isinstance(node.value, ast.Call):
+        return bool(_SHOWS.search(ast.unparse(node.value.func)))
+    return not any(isinstance(part, ast.Call) for part in ast.walk(node))
 
 
 def _error_in(node: Any) -> ast.BinOp | None:

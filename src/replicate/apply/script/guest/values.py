@@ -17,7 +17,7 @@ def _is_pandas(value: Any) -> bool:
 
 def _as_array(value: Any) -> Any:
     numpy = sys.modules["numpy"]
-    if hasattr(value, "detach"):
+    if hasattr(value, "detach") and hasattr(value, "numpy"):  # a file too can be detached
         value = value.detach().cpu().numpy()
     elif isinstance(value, dict):
         return numpy.stack([_as_array(item) for item in value.values()], axis=1)
