@@ -135,7 +135,7 @@ def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidenc
     earlier = flow.links[: flow.links.index(change.link)]
     made = [link for link in earlier if link.name in change.link.reads["uses"] and fits(link.step)]
     if made and not any(call.startswith("fit") for call in step["calls"]):
-        step = made[-1].step
+        step = _fitted_on_changes(made, earlier, changes)
     if shuffle := _shuffle_in([each for each in changes if each.link in earlier]):
         return shuffle
     if evidence.at_split and made and (split := _labels_cut_short(changes, evidence)):
@@ -146,6 +146,13 @@ def _judged(change: Change, changes: list[Change], flow: Flow, evidence: Evidenc
         return _culprit(step, "shifted from the future")
     most = change.excess > (len(change.rows) - evidence.rows) / 2
     return _culprit(step, "fitted on everything" if most else None)
+
+
+def _fitted_on_changes(made: list[Link], earlier: list[Link], changes: list[Change]) -> Step:
+    """The last of these fits that read a changed variable, or else the last of any that did."""
+    changed = {change.link.name for change in changes}
+    fitted = [link for link in (*earlier, *made) if fits(link.step)]
+    return ([link for link in fitted if link.reads["uses"] & changed] or made)[-1].step
 
 
 def _labels_cut_short(changes: list[Change], evidence: Evidence) -> Change | None:
