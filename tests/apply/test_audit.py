@@ -315,6 +315,11 @@ def test_inputs_known_ahead_are_no_leak(nasdaq):
     assert audit(forecast, prices).leaks is False
 
 
+def test_the_previous_close_is_known_ahead(nasdaq):
+    prices = nasdaq.assign(previous_close=nasdaq["close"].shift().bfill())
+    assert audit(lambda p, s: p["previous_close"], prices, cuts=2).leaks is False
+
+
 def test_sorting_the_prices_does_not_hide_that_the_function_never_does(nasdaq):
     assert "does not sort" in audit(last, nasdaq[::-1], cuts=1).notes[0]
     assert audit(lambda p, s: last(p.sort_index()), nasdaq[::-1], cuts=1).notes == []

@@ -89,10 +89,11 @@ LEAKS = {
 
 @pytest.mark.parametrize("kind", LEAKS)
 def test_a_leak_is_proved_in_a_few_runs_and_its_line_named(kind):
-    found = audit(LEAKS[kind])
+    seen = []
+    found = audit(LEAKS[kind], progress=seen.append)
     assert (found.leaks, found.line, found.kind) == (True, marked(LEAKS[kind]), kind)
     assert (found.exit_status, found.cell) == (1, None)
-    assert found.runs <= 7
+    assert seen == list(range(1, found.runs + 1)) and found.runs <= 7
 
 
 HONEST = {
@@ -316,7 +317,7 @@ def test_the_command_on_a_notebook_as_people_save_them():
     assert (done.returncode, found["leaks"], found["cell"], found["line"]) == (1, True, 5, 3)
     assert "cell 6, line 1 with EOFError" in found["notes"][0]
     assert found["notes"][1].endswith("passed over: cell 4, line 6.")
-    assert "Run 1 done" in done.stderr and not Path("ran").exists()
+    assert not Path("ran").exists()
     assert "# &lt;i&gt;" in Path("o/audit-report.html").read_text()
 
 

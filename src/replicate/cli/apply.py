@@ -291,7 +291,8 @@ class _Progress:
         self._say(f"{done:,} of {total:,} files done", last=done == total)
 
     def runs(self, done: int) -> None:
-        self._say(f"Run {done} done. A leak takes about 5, and a clean result about 16", last=False)
+        self.due = self.due or time.monotonic() + 5 * (not self.live)  # a refusal stays one line
+        self._say(f"Run {done} done", last=False)
 
     def clear(self) -> None:
         if self.live:

@@ -12,6 +12,7 @@ from replicate.errors import ReplicateError
 from replicate.evaluation.leaks import (
     LeakCheck,
     Probe,
+    changes,
     check_leaks,
     forecasts_in,
     largest_change,
@@ -37,7 +38,10 @@ def _reads(probe: Probe, columns: Collection[str] | None = None) -> bool:
 
     def notices(upward: bool) -> bool:
         result = probe.attempt(rewrite_future(probe.task, pd.Timestamp.min, upward, columns))
-        return not isinstance(result, Result) or not probe.original.equals(forecasts_in(result))
+        if not isinstance(result, Result):
+            return True
+        moved = changes(probe.original, forecasts_in(result)) > probe.tolerance
+        return bool(moved[moved.index.get_level_values("step") > 0].any())  # forecasts alone
 
     return not np.isfinite(probe.original).any() or notices(True) or notices(False)
 
@@ -53,8 +57,7 @@ def ignores_its_prices(probe: Probe) -> LeakCheck | None:
 
 def ready_made_inputs(probe: Probe) -> LeakCheck | None:
     """A column computed beforehand may hold the future in its past rows, where no cut reaches."""
-    declared = [getattr(probe.pipeline, name, ()) for name in ("known", "known_ahead")]
-    known = {*COLUMNS, *declared[0], *declared[1]}
+    known = {*COLUMNS, *getattr(probe.pipeline, "known", ()), *probe.known_ahead}
     tables = probe.task.prices.values()
     others = [*dict.fromkeys(name for table in tables for name in table if name not in known)]
     if not others or not _reads(probe, others):

@@ -45,8 +45,8 @@ def hindsight(probe: Probe, table: pd.DataFrame, count: int) -> Hindsight | None
     every = pd.DatetimeIndex(table["origin"].unique()).sort_values()
     # A script's units are read from the actual values before the origin, so it needs a few.
     origins = spread(every[min(5, max(len(every) - count, 0)) :], count)
-    known_ahead = getattr(probe.pipeline, "known_ahead", ())
-    results = probe.attempts(standing_still(probe.task, each, known_ahead) for each in origins)
+    tasks = (standing_still(probe.task, each, probe.known_ahead) for each in origins)
+    results = probe.attempts(tasks)
     made = [
         forecasts_in(result).loc[lambda f, at=origin: f.index.get_level_values("origin") == at]
         for origin, result in zip(origins, results, strict=True)

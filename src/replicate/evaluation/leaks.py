@@ -149,6 +149,10 @@ class Probe:
     def tolerance(self) -> float:
         return rounding(self.pipeline)
 
+    @property
+    def known_ahead(self) -> tuple[str, ...]:
+        return (*getattr(self.pipeline, "known_ahead", ()), "previous_close")
+
     def attempt(self, task: Task) -> Result | ReplicateError:
         try:
             return self.pipeline(task, self.seed)
@@ -159,8 +163,7 @@ class Probe:
         return getattr(self.pipeline, "each", map)(self.attempt, tasks)
 
     def rewritten(self, cut: pd.Timestamp, upward: bool, **how: Any) -> Task:
-        known_ahead = getattr(self.pipeline, "known_ahead", ())
-        return rewrite_future(self.task, cut, upward, known_ahead=known_ahead, **how)
+        return rewrite_future(self.task, cut, upward, known_ahead=self.known_ahead, **how)
 
     def moved(self, before: pd.Series, after: pd.Series, cut: pd.Timestamp) -> float:
         """The largest change in a forecast that the rows after ``cut`` should not reach."""

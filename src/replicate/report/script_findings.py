@@ -95,7 +95,7 @@ class ScriptFindings(LeakReport):
     def _line_in_words(self) -> list[tuple[str, str]]:
         if not self.where:
             return []
-        said = [("Line", f"{self.where.place.capitalize()}: {self.where.text}")]
+        said = [("Where", f"{self.where.place.capitalize()}: {self.where.text}")]
         if self.columns == ("open",):
             advice = "It reads the day's open. If it is meant to, add --known-ahead open."
             return [*said, ("Kind", f"Same day. {advice}")]

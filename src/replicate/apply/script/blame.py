@@ -112,8 +112,8 @@ def _shuffles(code: str) -> bool:
 
 
 def _shuffle_in(changes: list[Change]) -> Culprit | None:
-    """A shuffle of the training rows alone is honest, and changes nothing here."""
-    steps = (change.link.step for change in changes)
+    """A shuffle of the training rows alone is honest, and scatters no rewritten row."""
+    steps = (c.link.step for c in changes if np.count_nonzero(np.diff(c.rows)) > 2)
     return next((_culprit(step, "shuffled") for step in steps if _shuffles(step["code"])), None)
 
 

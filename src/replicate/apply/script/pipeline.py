@@ -52,7 +52,7 @@ class ScriptPipeline:
 
     def __init__(self, runner: Runner, question: Question) -> None:
         self.runner, self.question, self.each = runner, question, runner.each
-        self.known, self.known_ahead = question.known, (*question.known_ahead, "previous_close")
+        self.known, self.known_ahead = question.known, question.known_ahead
         self.prices = {name: table for file in runner.files for name, table in file.tables.items()}
         self.calendar = calendar(self.prices).unique()
         self.task = Task(self.prices, Span(self.calendar[0], self.calendar[-1]), None)

@@ -85,9 +85,8 @@ class PriceFile:
         self.tables[name] = table.astype(float).set_axis(dates)
         self.rows[name], self._positions[name] = values.index.to_numpy() - 1, positions
         for row, date in zip(self.rows[name], dates, strict=True):
-            self.dates[self._cell.findall(self._records[row])[layout.keys["date"]].strip(' "')] = (
-                date
-            )
+            cells = self._cell.findall(self._records[row])
+            self.dates[cells[layout.keys["date"]].strip(' "')] = date
 
     def written(self, prices: Prices) -> bytes:
         """The file with these numbers, without the rows that they stop short of."""
