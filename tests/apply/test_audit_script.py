@@ -197,6 +197,22 @@ pred = model.predict(moves[299:-1])
     assert audit(code, actual="moves[300:] > 0").leaks
 
 
+def test_labels_across_the_split_that_sway_no_forecast_are_not_called_clean():
+    code = f"""{ARRAYS}{WINDOWS}
+class Oldest:
+    def fit(self, X, y):
+        self.move = y[0] / X[0, -1]
+X, y = windows(close, 3)
+{SPLIT}  # here
+model = Oldest()
+model.fit(X_train, y_train)
+pred = X_test[:, -1:] * model.move
+"""
+    found = audit(code, cuts=1)
+    assert found.leaks is None and f"labels of line {marked(code)} reach" in found.check.reason
+    assert audit(code.replace("[:300]", "[:298]"), cuts=1).leaks is False
+
+
 def test_without_dates_a_leak_is_proved_and_honesty_is_not():
     honest = f"{ARRAYS}held_out_test = close[300:]\npred = held_out_test * 1.01"
     found = audit(honest)

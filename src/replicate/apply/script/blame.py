@@ -80,6 +80,17 @@ def blame(evidence: Evidence, forecast: str, actual: str | None) -> Culprit | No
     return _culprit(fitted[-1], None) if fitted else None
 
 
+def labels_across_the_split(evidence: Evidence, forecast: str) -> Culprit | None:
+    """A fit on labels that lie after the first origin, whether or not a forecast shows it."""
+    flow = flow_to(forecast, evidence.steps)
+    whole = (link for link in flow.links if fits(link.step) and "[:-" not in link.step["code"])
+    fitted_on = set().union(*(link.reads["uses"] for link in whole))
+    latest = {(link.name, link.reads["column"]): link for link in flow.links}
+    used = Flow([link for link in latest.values() if link.name in fitted_on], flow.words)
+    found = _labels_cut_short(list(_changes(used, evidence)), evidence)
+    return found and _culprit(found.link.step, "labels across the split")
+
+
 def _changes(flow: Flow, evidence: Evidence) -> Iterator[Change]:
     others = [{step["turn"]: step["rows"] for step in steps} for steps in evidence.rewritten]
     for link in flow.links:

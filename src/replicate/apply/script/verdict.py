@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from replicate.apply.script.blame import Culprit, Evidence, blame
+from replicate.apply.script.blame import Culprit, Evidence, blame, labels_across_the_split
 from replicate.apply.script.flow import comes_from_held_out_rows, flow_to
 from replicate.apply.script.pipeline import ACTUAL, ScriptPipeline
-from replicate.contract import Prices, Task
+from replicate.contract import Prices, Result, Task
 from replicate.errors import ReplicateError
 from replicate.evaluation import blind_spots
 from replicate.evaluation.leaks import LeakCheck, Probe, changes, forecasts_in
@@ -79,6 +79,7 @@ def verdict(pipeline: ScriptPipeline, cuts: list[pd.Timestamp]) -> LeakCheck:
             _other_files(pipeline)
             or blind_spots.ignores_its_prices(probe)
             or _ready_made(pipeline, probe)
+            or _labels_that_sway_nothing(pipeline, probe)
             or _same_day_unseen(pipeline, probe, cuts)
             or (pipeline.dating and blind_spots.through_length(probe))
             or found
@@ -113,6 +114,23 @@ def _ready_made(pipeline: ScriptPipeline, probe: Probe) -> LeakCheck | None:
     return blind_spots.ready_made_inputs(probe)
 
 
+def _labels_that_sway_nothing(pipeline: ScriptPipeline, probe: Probe) -> LeakCheck | None:
+    """A few such labels may reach few forecasts, as among nearest neighbours, and no cut one."""
+    if not pipeline.dating or _horizon(pipeline) == 1:
+        return None
+    first = pipeline.dating.origins[pipeline.checked].min()
+    results = list(probe.attempts(probe.rewritten(first, upward) for upward in (True, False)))
+    if not any(isinstance(result, Result) for result in results):
+        return None
+    if not (found := labels_across_the_split(_evidence(pipeline, first), pipeline.forecast)):
+        return None
+    doubt = (
+        f"the training labels of {pipeline.runner.program.place(found.cell, found.line)} reach "
+        "into the test period, though no cut forecast changed; leave a gap of one horizon"
+    )
+    return LeakCheck(None, doubt)
+
+
 def _same_day_unseen(
     pipeline: ScriptPipeline, probe: Probe, cuts: list[pd.Timestamp]
 ) -> LeakCheck | None:
@@ -139,9 +157,20 @@ def _same_day_unseen(
 
 
 def culprit_of(pipeline: ScriptPipeline, check: LeakCheck) -> Culprit | None:
-    """From the latest runs, which are those that proved the leak."""
     if check.reason == blind_spots.BY_LENGTH:
         return None
+    return blame(_evidence(pipeline, check.cut), pipeline.forecast, pipeline.actual)
+
+
+def _horizon(pipeline: ScriptPipeline) -> int:
+    """How many rows ahead the furthest label lies."""
+    ahead = flow_to(pipeline.actual or pipeline.forecast, pipeline.real.answer["steps"]).steps_ahead
+    first = max(pipeline.dating.horizon if pipeline.dating else 1, min(ahead, default=1))
+    return first + pipeline.real.forecast.numbers.shape[1] - 1
+
+
+def _evidence(pipeline: ScriptPipeline, cut: pd.Timestamp) -> Evidence:
+    """From the latest runs, which must be those of that cut."""
 
     def rewritten_rows(prices: Prices) -> int:
         same = (old.eq(prices[name]) | old.isna() for name, old in pipeline.prices.items())
@@ -150,21 +179,18 @@ def culprit_of(pipeline: ScriptPipeline, check: LeakCheck) -> Culprit | None:
     prices, proof = pipeline.latest[-1]
     runs = [run for each, run in pipeline.latest if rewritten_rows(each) == rewritten_rows(prices)]
     probe, after = Probe(pipeline, pipeline.task), forecasts_in(pipeline.result_of(proof))
-    earlier = probe.moved(probe.original, after, check.cut - pd.Timedelta(1))
+    earlier = probe.moved(probe.original, after, cut - pd.Timedelta(1))
     dating, dates, steps = pipeline.dating, pipeline.calendar, pipeline.real.answer["steps"]
-    ahead = flow_to(pipeline.actual or pipeline.forecast, steps).steps_ahead
-    horizon = max(dating.horizon if dating else 1, min(ahead, default=1))
-    horizon += pipeline.real.forecast.numbers.shape[1] - 1
+    horizon = _horizon(pipeline)
     first = dating.origins[pipeline.checked].min() if dating else dates[0]
-    evidence = Evidence(
+    return Evidence(
         steps,
         [run.answer["steps"] for run in runs],
-        rows=rows_after(pipeline.task, check.cut),
+        rows=rows_after(pipeline.task, cut),
         horizon=horizon,
         several_series=len(pipeline.prices) > 1,
         newest_first=all(file.newest_first for file in pipeline.runner.files),
         in_sample=pipeline.checked.sum() > 0.8 * len(dates),
         one_day=not dating or earlier <= probe.tolerance,
-        at_split=dates.searchsorted(check.cut) - dates.searchsorted(first) < horizon,
+        at_split=dates.searchsorted(cut) - dates.searchsorted(first) < horizon,
     )
-    return blame(evidence, pipeline.forecast, pipeline.actual)
