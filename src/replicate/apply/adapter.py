@@ -69,10 +69,8 @@ class Adapter:
         dates = prices.index[origins + 1 - rows.start]
         answer = self._call(prices, dates[0])
         returned = _checked(answer, prices.index, origins - rows.start)
-        values, details = (
-            returned.reindex(dates).to_numpy(),
-            {"first": returned.dropna().index.min()},
-        )
+        values = returned.reindex(dates).to_numpy()
+        details = {"first": returned.dropna().index.min()}
         if getattr(answer, "dtype", None) == np.float32:
             self.rounding = max(self.rounding, SINGLE_PRECISION)
         known = np.isfinite(values)
@@ -154,13 +152,14 @@ def _checked(answer: object, dates: pd.DatetimeIndex, origins: np.ndarray) -> pd
         raise refuse(f"{kind}; return a pandas Series, and {BY_DATE}")
     if answer.empty:
         return pd.Series(index=dates[:0], dtype=float)
-    index, spelling = answer.index, date_format(dates)
+    index = answer.index
     if not isinstance(index, pd.DatetimeIndex) or index.hasnans:
         raise refuse(f"a Series whose index is not all dates; {BY_DATE}")
     if index.tz is not None:
         raise refuse("dates with a time zone, and the prices have none")
     if index.has_duplicates:
-        raise refuse(f"more than one forecast for {index[index.duplicated()][0]:{spelling}}")
+        twice = index[index.duplicated()][0]
+        raise refuse(f"more than one forecast for {twice:{date_format(dates)}}")
     within = index[(index > dates[origins[0]]) & (index <= dates[-1])]
     if len(strays := within[dates.get_indexer(within) < 0]):
         raise refuse(

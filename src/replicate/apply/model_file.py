@@ -10,7 +10,7 @@ from types import ModuleType
 import pandas as pd
 
 from replicate.apply.adapter import describe_failure
-from replicate.apply.regressor import Forecast, as_forecast
+from replicate.apply.regressor import Forecast, as_forecast, is_scikit_learns
 from replicate.errors import ReplicateError
 
 
@@ -46,6 +46,7 @@ class ModelFile:
             raise ReplicateError(f"loading {file} {describe_failure(error)}") from error
         if self.function not in names:
             raise ReplicateError(f"{file} defines nothing called {self.function!r}")
+        self.is_scikit_learns = is_scikit_learns(names[self.function])
         self.rounding = getattr(self._forecast(names), "rounding", None)
         self.known = getattr(self._forecast(names), "known", ())
         self.known_ahead = getattr(self._forecast(names), "known_ahead", ())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, Protocol
 
 import pandas as pd
@@ -44,6 +45,22 @@ def as_forecast(model: Any, lags: int | None = None) -> Forecast:
     if lags is not None:
         raise ReplicateError("lags is a setting for a regressor; a function chooses its own inputs")
     return model
+
+
+def is_scikit_learns(value: object) -> bool:
+    """An estimator with none of a reader's code in it has no way to look ahead.
+
+    It is fitted on earlier rows alone, and scikit-learn's own predict each row apart.
+    """
+
+    def is_harmless(part: object) -> bool:
+        if isinstance(part, list | tuple):
+            return all(map(is_harmless, part))
+        return isinstance(part, str | Number | None) or is_scikit_learns(part)
+
+    if not (type(value).__module__.startswith("sklearn.") and hasattr(value, "get_params")):
+        return False
+    return all(map(is_harmless, value.get_params(deep=False).values()))
 
 
 def one_step_task(prices: pd.DataFrame, test_start: pd.Timestamp) -> Task:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Number
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from replicate.apply.adapter import Adapter, OwnSettings
 from replicate.apply.model_file import ModelFile
-from replicate.apply.regressor import Forecast, Regressor, as_forecast
+from replicate.apply.regressor import Forecast, Regressor, as_forecast, is_scikit_learns
 from replicate.contract import Budget, Layout, Pipeline, Prices
 from replicate.evaluation.audit import Audit, audit
 from replicate.evaluation.split import first_test_date
@@ -77,24 +76,9 @@ def subject_of(model: Model, settings: Mapping[str, Any] | None = None) -> Subje
     slug = "-".join(re.findall(r"\w+", name.replace(".py:", " "))).lower()
     pipeline = Adapter(model if isinstance(model, ModelFile) else as_forecast(model, chosen.lags))
     changes = chosen.model_dump(exclude_defaults=True)
-    cuts = 0 if _is_scikit_learns(model) else OWN_MODELS_CUTS
+    trusted = model.is_scikit_learns if isinstance(model, ModelFile) else is_scikit_learns(model)
+    cuts = 0 if trusted else OWN_MODELS_CUTS
     return Subject(slug, name, changes, pipeline, chosen.layout, cuts)
-
-
-def _is_scikit_learns(value: object) -> bool:
-    """An estimator with none of a reader's code in it has no way to look ahead.
-
-    It is fitted on earlier rows alone, and scikit-learn's own predict each row apart.
-    """
-
-    def is_harmless(part: object) -> bool:
-        if isinstance(part, list | tuple):
-            return all(map(is_harmless, part))
-        return isinstance(part, str | Number | None) or _is_scikit_learns(part)
-
-    if not (type(value).__module__.startswith("sklearn.") and hasattr(value, "get_params")):
-        return False
-    return all(map(is_harmless, value.get_params(deep=False).values()))
 
 
 def _papers_method(slug: str, settings: dict[str, Any]) -> Subject:
