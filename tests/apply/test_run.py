@@ -13,6 +13,7 @@ import replicate
 from replicate.cli.apply import parse_settings
 from replicate.errors import ReplicateError
 from replicate.figures.forecasts import ratio
+from replicate.places import PACKAGE
 from replicate.prices import yahoo
 from replicate.prices.placebo import placebo_prices
 
@@ -116,6 +117,8 @@ def test_names_stay_text(nasdaq):
     assert "=平安<script>$x^$[red]?" in repr(outcome)
     assert set(pd.read_csv("out/ga-forecasts.csv")["series"]) == {f"'{name}"}
     page = Path("out/ga-report.html").read_text(encoding="utf-8")
+    our_script = (PACKAGE / "report" / "narrow.js").read_text(encoding="utf-8")
+    page = page.replace(f"<script>{our_script}</script>", "")
     assert "<script" not in page and "平安&lt;script&gt;" in page
     assert page.count('src="data:image/png') == page.count("src=") == 3
 

@@ -27,7 +27,9 @@ def shown(notebook):
     """What a reader of the notebook sees as prose."""
     outputs = [o for cell in notebook.cells for o in cell.get("outputs", []) if "data" in o]
     written = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
-    return "\n".join(written + [output.data.get("text/markdown", "") for output in outputs])
+    return "\n".join(
+        written + [o.data["text/markdown"] for o in outputs if "text/markdown" in o.data]
+    )
 
 
 @pytest.fixture(scope="module")
