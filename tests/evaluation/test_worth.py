@@ -1,6 +1,8 @@
 """Information and trading, on planted answers."""
 
+import tracemalloc
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,11 @@ from hypothesis import strategies as st
 from scipy.stats import binom, spearmanr
 
 from replicate.contract import Layout, SeriesForecast, each_series
+from replicate.evaluation import pool
 from replicate.evaluation.answers import answers, worth
 from replicate.evaluation.bets import bets_of
 from replicate.evaluation.information import information
-from replicate.evaluation.trading import ledger, payoff
+from replicate.evaluation.skill import skill
 from replicate.evaluation.trial import trial
 from replicate.evaluation.windows import walk_forward
 from replicate.models.baselines import last_price
@@ -36,6 +39,14 @@ def bets(signal, outcome, night=np.nan, locked=False):
     since = table.groupby("series")["date"].shift().fillna(dates[0])
     day = (1 + table["outcome"]) / (1 + table["night"].fillna(0)) - 1
     return table.assign(since=since, day=day).reset_index(drop=True)
+
+
+def ledger(bets, at_open=False):
+    return worth((bets,)).ledgers["open" if at_open else "close"]
+
+
+def payoff(bets):
+    return worth((bets,)).payoff
 
 
 def no_more_often_than_chance(found):
@@ -215,3 +226,50 @@ def test_a_gain_owes_nothing_to_a_bar_in_doubt():
     dodged = np.where(signal == signal.min(), -0.75, moves)
     assert worth((bets(signal, dodged), bets(signal, moves))).payoff == payoff(bets(signal, moves))
     assert worth((bets(signal, signal), bets(signal, -signal))).information.informative is None
+
+
+def as_one_market(*versions):
+    with pool.Pool() as market:
+        for own in zip(*(each.groupby("series") for each in versions), strict=True):
+            market.add(tuple(b.assign(forecast=b["signal"], actual=b["outcome"]) for _, b in own))
+        return market.answers(refit=5)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.sampled_from([3, 14]), st.sampled_from([11, 100, 10_000]))
+def test_a_market_read_in_stretches_is_the_market_read_at_once(seed, count, rows):
+    draws = np.random.default_rng(seed)
+    signal, night, day = draws.normal(size=(3, 60, count)) / 30
+    day[5:30, 0] = day[40:, 1] = day[:9, 2] = day[draws.random(day.shape) < 0.1] = np.nan
+    whole = bets(signal + day / 2, day, night, draws.random(day.shape) < 0.1)
+    with patch.object(pool, "ROWS_AT_ONCE", rows):
+        found = as_one_market(whole)
+    table = pd.DataFrame({"forecast": 1 + whole["signal"], "actual": 1 + whole["outcome"]})
+    window = whole["date"].factorize(sort=True)[0] // 5
+    expected = skill(table.assign(last=1.0, step=1, origin=whole["date"], window=window))
+    assert found.skill == pytest.approx(expected, rel=1e-9, nan_ok=True)
+    assert found.worth.row(10) == pytest.approx(worth((whole,)).row(10), rel=1e-9)
+
+
+def test_a_market_has_the_worth_of_its_mended_bets_if_that_is_less():
+    moves = np.random.default_rng(0).normal(size=(60, 12)) / 100
+    plain, mended = bets(moves, moves), bets(moves, -moves)
+    found = as_one_market(plain, mended).worth
+    assert found.information.informative is None
+    assert found.payoff.gain == pytest.approx(payoff(mended).gain)
+
+
+def test_a_markets_memory_does_not_grow_with_its_series():
+    def peak(count):
+        own = bets(*np.random.default_rng(0).normal(size=(2, 500)) / 100)
+        with pool.Pool() as market, patch.object(pool, "ROWS_AT_ONCE", 8000):
+            for _ in range(count):
+                market.add((own.assign(forecast=own["signal"], actual=own["outcome"]),))
+            tracemalloc.start()
+            market.answers(refit=20)
+            found = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        return found
+
+    peak(2)  # loads the kernel
+    assert peak(160) < 1.5 * peak(32)

@@ -33,21 +33,27 @@ class Journal:
     def __init__(self, folder: Folder | None, slug: str) -> None:
         self.folder, self.name = folder, f".{slug}-sweep.jsonl"
 
-    def rows(self, keys: Collection[str]) -> dict[str, Row]:
-        """The entries with these keys, by file name."""
-        found: dict[str, Row] = {}
+    def places(self, keys: Collection[str]) -> dict[str, int]:
+        """Where the entries with these keys start, by file name."""
+        found: dict[str, int] = {}
+        place = 0
         for line in self._lines():
             with suppress(ValueError, KeyError, TypeError, AttributeError):  # half a line
                 row = json.loads(line)
                 if row.get("start_afresh"):
                     found.clear()
                 elif row["key"] in keys:
-                    found[row["file"]] = row
+                    found[row["file"]] = place
+            place += len(line)
         return found
 
-    def _lines(self) -> Iterator[bytes]:
+    def read(self, place: int) -> Row:
+        return dict(json.loads(next(self._lines(place))))
+
+    def _lines(self, start: int = 0) -> Iterator[bytes]:
         if self.folder and (path := self.folder.path / self.name).exists():
             with path.open("rb") as lines:
+                lines.seek(start)
                 yield from lines
 
     def add(self, row: Row) -> None:

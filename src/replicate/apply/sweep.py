@@ -1,9 +1,11 @@
 """One model over a folder of price files."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from pickle import PicklingError
@@ -20,8 +22,9 @@ from replicate.apply.model_file import ModelFile
 from replicate.apply.subject import Model, Subject, subject_of
 from replicate.cache import Keys
 from replicate.errors import ReplicateError
-from replicate.evaluation.answers import Bets, bets_in, whole_market, worth
+from replicate.evaluation.answers import bets_in, worth
 from replicate.evaluation.metrics import hit_rate, relative_rmse
+from replicate.evaluation.pool import Pool
 from replicate.evaluation.skill import LEVEL, against_last_price, window_ratios
 from replicate.evaluation.split import as_date
 from replicate.evaluation.trading import check_cost
@@ -154,25 +157,30 @@ def sweep(
 
     journal = Journal(results if key else None, job.subject.slug)
     contents = ((file, content_of(path)) for file, path in files.items() if key)
-    rows = journal.rows({_row_key(key, f, c) for f, c in contents if isinstance(c, bytes)})
-    waiting = [file for file in files if file not in rows]
+    done = journal.places({_row_key(key, f, c) for f, c in contents if isinstance(c, bytes)})
+    waiting = [file for file in files if file not in done]
     tell = progress or (lambda done, total: None)
-    tell(len(rows), len(files))
-    # A generator, so that only the files on their way to a worker are in memory.
-    calls = ((job, key, file, content_of(files[file])) for file in waiting)
-    jobs = min(jobs or job_count(), len(waiting))
-    try:
-        for row in stream_runs(_row, calls, jobs=jobs, scheduler=scheduler) if waiting else ():
-            rows[row["file"]] = row
+    tell(len(done), len(files))
+
+    # Generators, so that only the files on their way to a worker, or from one, are in memory.
+    def fresh() -> Iterator[Row]:
+        calls = ((job, key, file, content_of(files[file])) for file in waiting)
+        workers = min(jobs or job_count(), len(waiting))
+        entries = stream_runs(_row, calls, jobs=workers, scheduler=scheduler) if waiting else ()
+        for count, entry in enumerate(entries, len(done) + 1):
             # A failure may be the machine's, so it is tried again.
-            if not all("error" in one for one in row["rows"]):
-                journal.add(row)
-            tell(len(rows), len(files))
+            if not all("error" in one for one in entry["rows"]):
+                journal.add(entry)
+            tell(count, len(files))
+            yield entry
+
+    resumed = (journal.read(done[file]) for file in files if file in done)
+    entries = heapq.merge(resumed, fresh(), key=itemgetter("file"))
+    found = ({"file": entry["file"]} | one for entry in entries for one in entry["rows"])
+    try:
+        report = _report(job.subject, found, cost)
     except PicklingError as error:
         raise ReplicateError("this model cannot be sent to workers; give jobs=1") from error
-
-    found = [{"file": file} | one for file in files for one in rows.pop(file)["rows"]]
-    report = _report(job.subject, found, cost)
     table = report.table
     if results and table["error"].isna().any():  # with nothing scored, an earlier table stays
         written = results.write(dict(zip(names, [as_csv(table), html_file(report)], strict=True)))
@@ -182,19 +190,19 @@ def sweep(
     return table
 
 
-def _report(subject: Subject, rows: list[Row], cost: float | None) -> MarketReport:
-    stocks: dict[int, Bets] = {}
-    for place, row in enumerate(rows):
-        if "bets" in row:
-            stocks[place] = tuple(map(unpacked, row.pop("bets")))
-            if cost is not None:  # here, so that another cost reuses every finished file
-                row |= worth(stocks[place]).row(cost)
-    columns = COLUMNS | (AFTER_COST if cost is not None else {})
-    table = with_verdicts(pd.DataFrame(rows, columns=list(columns)).astype(columns))
-    trusted = [
-        bets for at, bets in stocks.items() if table.at[at, "protocol"] not in WHY_NO_VERDICT
-    ]
-    market = whole_market(trusted, subject.layout.test) if len(trusted) > 1 else None
+def _report(subject: Subject, found: Iterable[Row], cost: float | None) -> MarketReport:
+    columns, rows = COLUMNS | (AFTER_COST if cost is not None else {}), []
+    with Pool() as pool:
+        for row in found:
+            if bets := tuple(map(unpacked, row.pop("bets", ()))):
+                if cost is not None:  # here, so that another cost reuses every finished file
+                    row |= worth(bets).row(cost)
+                if row["protocol"] not in WHY_NO_VERDICT:
+                    pool.add(bets)
+            rows.append([row.get(name) for name in columns])
+        table = with_verdicts(pd.DataFrame(rows, columns=list(columns)).astype(columns))
+        trusted = pool.series > 1 and not table["protocol"].eq(LOOKS_AHEAD).any()
+        market = pool.answers(subject.layout.test) if trusted else None
     report = MarketReport(subject.name, table, market, cost)
     table.attrs["market"] = report.as_dict()
     return report

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from replicate.evaluation.bets import bets_of
-from replicate.evaluation.information import Information, information
+from replicate.evaluation.bets import Outline, bets_of, numbered, outline_of
+from replicate.evaluation.information import Information, daily_scores, information_in
 from replicate.evaluation.scoring import on_shared_dates
 from replicate.evaluation.skill import Skill, skill
-from replicate.evaluation.trading import Ledger, Payoff, has_opens, ledger, payoff
+from replicate.evaluation.trading import Ledger, Payoff, open_accounts, payoff
 from replicate.evaluation.trial import Trial
 
 Bets = tuple[pd.DataFrame, ...]
@@ -20,15 +20,9 @@ Bets = tuple[pd.DataFrame, ...]
 class Worth(NamedTuple):
     information: Information
     payoff: Payoff
-    traded: pd.DataFrame
-    """The bets that ``payoff`` is of."""
-
-    @property
-    def ledgers(self) -> dict[str, Ledger]:
-        """By when the rule trades. It is empty for a forecast that never moves."""
-        times = {"close": False} | ({"open": True} if has_opens(self.traded) else {})
-        bet = not np.isnan(self.payoff.gain)
-        return {name: ledger(self.traded, at_open) for name, at_open in times.items() if bet}
+    ledgers: dict[str, Ledger]
+    """By when the rule trades."""
+    outline: Outline
 
     def row(self, cost: float | None = None) -> dict[str, Any]:
         """With the gains after ``cost`` basis points a trade, if that is given."""
@@ -52,16 +46,46 @@ def bets_in(trial: Trial) -> Bets:
     return tuple(bets_of(table) for table in trial if table is not None and len(table))
 
 
+class Tally:
+    """The `Worth` of bets that come a stretch of dates at a time."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.accounts = outline, open_accounts(outline)
+        self.scores: list[pd.Series] = []
+
+    def add(self, bets: pd.DataFrame, bars: range) -> pd.DataFrame:
+        """Take what `Accounts.follow` does, and return the bets that these bars settle."""
+        for each in self.accounts.values():
+            each.follow(bets, bars)
+        settled = bets[bets["date"] <= self.outline.dates[bars[-1]]]
+        self.scores.append(daily_scores(settled, self.outline.among_many))
+        return settled
+
+    @property
+    def worth(self) -> Worth:
+        ledgers = {time: each.ledger for time, each in self.accounts.items()}
+        known = information_in(pd.concat(self.scores))
+        return Worth(known, payoff(ledgers, self.outline), ledgers, self.outline)
+
+
 def worth(versions: Bets) -> Worth:
+    def at_once(bets: pd.DataFrame) -> Worth:
+        tally = Tally(outline_of([bets]))
+        tally.add(bets, range(len(tally.outline.dates)))
+        return tally.worth
+
+    return beyond_doubt([at_once(numbered(bets)) for bets in versions])
+
+
+def beyond_doubt(versions: Sequence[Worth]) -> Worth:
     """Neither answer may owe anything to a bar that may be wrong.
 
     So the versions must agree on information, and the smaller of their gains counts.
     """
-    known, *others = map(information, versions)
+    known, *others = (each.information for each in versions)
     if any(other.informative != known.informative for other in others):
         known = known._replace(informative=None, information_p_value=np.nan)
-    paid = zip(map(payoff, versions), versions, strict=True)
-    return Worth(known, *min(paid, key=lambda pair: pair[0].gain))
+    return min(versions, key=lambda each: each.payoff.gain)._replace(information=known)
 
 
 def answers(trial: Trial) -> Answers:
@@ -78,25 +102,3 @@ def compare(trials: Mapping[str, Trial]) -> dict[str, Answers]:
 
 def rows(found: Mapping[str, Answers], cost: float | None = None) -> pd.DataFrame:
     return pd.DataFrame([each.row(cost) for each in found.values()], index=list(found))
-
-
-def whole_market(stocks: Sequence[Bets], refit: int) -> Answers:
-    """Of many series, each forecast alone. A date counts once, however many series share it.
-
-    Their fits fall on different days, so the test of skill takes blocks of ``refit`` dates.
-    """
-    picks = (0, -1) if any(len(versions) > 1 for versions in stocks) else (0,)
-    markets = tuple(pooled([versions[pick] for versions in stocks]) for pick in picks)
-
-    def as_scored(bets: pd.DataFrame) -> pd.DataFrame:
-        window = pd.factorize(bets["date"], sort=True)[0] // refit
-        table = (1 + bets[["forecast", "actual"]]).assign(last=1.0, step=1)
-        return table.assign(origin=bets["date"], window=window)
-
-    return Answers(skill(*map(as_scored, markets)), worth(markets))
-
-
-def pooled(stocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One table of bets, with the series numbered."""
-    numbered = (bets.assign(series=number) for number, bets in enumerate(stocks))
-    return pd.concat(numbered, ignore_index=True)

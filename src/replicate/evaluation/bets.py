@@ -1,5 +1,8 @@
 """A forecast as a bet on each bar, which is what the tests of information and of trading read."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.stats import t as student
@@ -62,11 +65,40 @@ def _bars(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def among_many(bets: pd.DataFrame) -> pd.Series | None:
-    """Which rows fall on dates with many series; ``None`` if most do not."""
-    dates = bets["date"].factorize()[0]
-    crowded = pd.Series(np.bincount(dates)[dates] >= MANY, bets.index)
-    return crowded if crowded.mean() > 0.5 else None
+class Outline(NamedTuple):
+    """What must be known of all the bets, so that they can be read a stretch of dates at a time."""
+
+    dates: pd.DatetimeIndex
+    """Each bet's, and the bar's before it."""
+    counts: np.ndarray
+    """The bets on each."""
+    series: int
+    has_opens: bool
+    ever_moves: bool
+
+    @property
+    def among_many(self) -> bool:
+        """Whether most bets fall on dates with many series."""
+        return bool(self.counts[self.counts >= MANY].sum() > self.counts.sum() / 2)
+
+
+def outline_of(parts: Iterable[pd.DataFrame]) -> Outline:
+    """Of bets that are `numbered`."""
+    dates, counts = np.empty(0, "M8[s]"), np.empty(0, int)
+    series, opens, ever_moves = 0, 0, False
+    for bets in parts:
+        places, dates = pd.factorize(np.r_[dates, bets["date"], bets["since"]], sort=True)
+        counts = np.bincount(places, np.r_[counts, np.repeat([1, 0], len(bets))]).astype(int)
+        series = max(series, bets["series"].to_numpy().max(initial=-1) + 1)
+        opens, ever_moves = opens + bets["night"].count(), ever_moves or bool(bets["signal"].any())
+    has_opens = bool(opens > counts.sum() / 2)
+    return Outline(pd.DatetimeIndex(dates), counts, int(series), has_opens, ever_moves)
+
+
+def numbered(bets: pd.DataFrame, first: int = 0) -> pd.DataFrame:
+    """With a number for each ``series``, and a mark on the row where it ``ends``."""
+    series = bets["series"]
+    return bets.assign(series=first + series.factorize()[0], ends=~series.duplicated("last"))
 
 
 def mean_and_error(scores: np.ndarray) -> tuple[float, float, int]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from replicate.evaluation.bets import among_many, mean_and_error, p_above_zero
+from replicate.evaluation.bets import MANY, mean_and_error, numbered, outline_of, p_above_zero
 from replicate.evaluation.skill import COVERAGE, LEVEL
 
 RECENT = 20
@@ -34,14 +34,23 @@ class Information(NamedTuple):
 def information(bets: pd.DataFrame, beyond: pd.DataFrame | None = None) -> Information:
     """Whether higher forecasts go with higher returns.
 
-    Among many series, ``beyond`` may hold other guesses for the same rows, to be allowed for first.
+    ``beyond`` may hold other guesses for the same rows. Among many series, they are allowed for.
     """
-    crowded = among_many(bets)
-    if crowded is None:
-        products = pd.concat(_in_time(own) for _, own in bets.groupby("series"))
-        scores = products.groupby(bets["date"]).mean()
-    else:
-        scores = _across(bets[crowded], beyond)
+    return information_in(daily_scores(bets, outline_of([numbered(bets)]).among_many, beyond))
+
+
+def daily_scores(
+    bets: pd.DataFrame, among_many: bool, beyond: pd.DataFrame | None = None
+) -> pd.Series:
+    """Each date's share of the rank correlation."""
+    if among_many:
+        dates = bets["date"].factorize()[0]
+        return _across(bets[np.bincount(dates)[dates] >= MANY], beyond)
+    products = pd.concat(_in_time(own) for _, own in bets.groupby("series"))
+    return products.groupby(bets["date"]).mean()
+
+
+def information_in(scores: pd.Series) -> Information:
     if len(scores) < FEWEST_DATES:
         return Information(None, np.nan, np.nan, np.nan)
     mean, error, freedom = mean_and_error(scores.to_numpy())

@@ -4,6 +4,7 @@ The rule holds a series when its forecast is up, and otherwise cash. Among many 
 fifth with the highest forecasts. Its rival holds them all, in equal parts.
 """
 
+from collections.abc import Mapping
 from numbers import Real
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from replicate.errors import ReplicateError
-from replicate.evaluation.bets import MANY, among_many, p_above_zero
+from replicate.evaluation.bets import MANY, Outline, p_above_zero
 from replicate.kernels import holdings
 
 BASIS_POINT = 1e-4
@@ -72,39 +73,62 @@ class Payoff(NamedTuple):
     years: float
 
 
-def ledger(bets: pd.DataFrame, at_open: bool = False) -> Ledger:
-    """Follow the rule and its rival from cash.
+class Accounts:
+    """The rule and its rival, followed from cash.
 
     A series with no bar, or at the open a locked one, stays as it is held. One whose forecasts end
     is turned into cash at its last close.
     """
-    places, dates = pd.factorize(np.concatenate([bets["since"], bets["date"]]), sort=True)
-    since, bar = places.reshape(2, -1)
-    stock, day = pd.factorize(bets["series"])[0], bets["day"].to_numpy()
-    night, ends = bets["night"].fillna(0).to_numpy(), ~bets["series"].duplicated("last").to_numpy()
-    # A trade at one close is the first event of the bar that follows it.
-    when = bar if at_open else since + 1
-    trades, shares = _shares(bets, when, ~(bets["locked"].to_numpy(bool) & at_open))
-    moves = (night, day) if at_open else (0 * day, (1 + night) * (1 + day) - 1)
-    events = {
-        holdings.NIGHT: (bar, stock),
-        holdings.TRADE: (when[trades], stock[trades]),
-        holdings.DAY: (bar, stock),
-        holdings.LEAVE: (bar[ends], stock[ends]),
-    }
-    moments = np.concatenate([holdings.PHASES * at + phase for phase, (at, _) in events.items()])
-    order = np.argsort(moments, kind="stable")
-    moments, stocks = moments[order], np.concatenate([s for _, s in events.values()])[order]
-    wealth, traded = np.full((2, len(dates)), np.nan), np.zeros((2, len(dates)))
-    for share, *record in zip(shares, wealth, traded, strict=True):
-        values = np.concatenate([moves[0], share[trades], moves[1], np.zeros(ends.sum())])
-        holdings.follow(moments, stocks, values[order], np.zeros(stock.max() + 1), *record)
-    names = pd.DatetimeIndex(dates), ["rule", "holding"]
-    return Ledger(pd.DataFrame(wealth.T, *names).ffill().fillna(1), pd.DataFrame(traded.T, *names))
+
+    def __init__(self, outline: Outline, at_open: bool) -> None:
+        self.outline, self.at_open = outline, at_open
+        self.held, self.purse = np.zeros((2, outline.series)), np.ones((2, 2))
+        self.traded = np.zeros((2, len(outline.dates)))
+        self.wealth = np.full_like(self.traded, np.nan)
+
+    def follow(self, bets: pd.DataFrame, bars: range) -> None:
+        """Go on through these places in the outline's dates, given every bet that touches them."""
+        since, bar = (self.outline.dates.get_indexer(bets[name]) for name in ("since", "date"))
+        stock, day, ends = (bets[name].to_numpy() for name in ("series", "day", "ends"))
+        night = bets["night"].fillna(0).to_numpy()
+        # A trade at one close is the first event of the bar that follows it.
+        when = bar if self.at_open else since + 1
+        tradable = ~(bets["locked"].to_numpy(bool) & self.at_open)
+        trades, shares = _shares(bets, when, tradable, self.outline.among_many)
+        moves = (night, day) if self.at_open else (0 * day, (1 + night) * (1 + day) - 1)
+        events = {
+            holdings.NIGHT: (bar, stock),
+            holdings.TRADE: (when[trades], stock[trades]),
+            holdings.DAY: (bar, stock),
+            holdings.LEAVE: (bar[ends], stock[ends]),
+        }
+        moments = np.concatenate(
+            [holdings.PHASES * at + phase for phase, (at, _) in events.items()]
+        )
+        order = np.argsort(moments, kind="stable")
+        limits = holdings.PHASES * bars.start, holdings.PHASES * bars.stop
+        order = order[slice(*moments.searchsorted(limits, sorter=order))]
+        moments, stocks = moments[order], np.concatenate([s for _, s in events.values()])[order]
+        records = zip(shares, self.held, self.purse, self.wealth, self.traded, strict=True)
+        for share, *record in records:
+            values = np.concatenate([moves[0], share[trades], moves[1], np.zeros(ends.sum())])
+            holdings.follow(moments, stocks, values[order], *record)
+
+    @property
+    def ledger(self) -> Ledger:
+        names = self.outline.dates, ["rule", "holding"]
+        wealth, traded = (pd.DataFrame(each.T, *names) for each in (self.wealth, self.traded))
+        return Ledger(wealth.ffill().fillna(1), traded)
+
+
+def open_accounts(outline: Outline) -> dict[str, Accounts]:
+    """By when the rule trades. A forecast that never moves from the last price has none."""
+    times = ["close", "open"] if outline.has_opens else ["close"]
+    return {time: Accounts(outline, time == "open") for time in times if outline.ever_moves}
 
 
 def _shares(
-    bets: pd.DataFrame, when: np.ndarray, tradable: np.ndarray
+    bets: pd.DataFrame, when: np.ndarray, tradable: np.ndarray, among_many: bool
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Which rows trade, and each one's share of the free wealth, for the rule and for holding."""
 
@@ -112,7 +136,7 @@ def _shares(
         return np.bincount(when, rows)[when].clip(min=1)
 
     signal = bets["signal"].astype("float32").fillna(-np.inf)
-    if among_many(bets) is None:
+    if not among_many:
         return tradable, [(signal.to_numpy() > 0) / count(tradable), 1 / count(tradable)]
     # The choice is made first, so that it owes nothing to knowing which series will be locked.
     offered, ranks = np.bincount(when)[when], signal.groupby(when).rank("min", ascending=False)
@@ -127,19 +151,12 @@ def check_cost(cost: float | None) -> None:
         )
 
 
-def has_opens(bets: pd.DataFrame) -> bool:
-    return bool(bets["night"].notna().mean() > 0.5)
-
-
-def payoff(bets: pd.DataFrame) -> Payoff:
-    """All NaN for a forecast that never moves from the last price."""
-    if not bets["signal"].any():
+def payoff(ledgers: Mapping[str, Ledger], outline: Outline) -> Payoff:
+    """All NaN for a forecast that never trades."""
+    if not ledgers:
         return Payoff(*[np.nan] * len(Payoff._fields))
-    close = real = ledger(bets)
-    at_open = np.nan, np.nan
-    if has_opens(bets):
-        real = ledger(bets, at_open=True)
-        at_open = real.gain(), real.break_even
-    turnover = close.traded["rule"].sum() / bets["date"].nunique()
+    close, real = ledgers["close"], ledgers.get("open", ledgers["close"])
+    at_open = (real.gain(), real.break_even) if "open" in ledgers else (np.nan, np.nan)
+    turnover = close.traded["rule"].sum() / np.count_nonzero(outline.counts)
     p_value = p_above_zero(np.diff(real.lead()))
     return Payoff(close.gain(), close.break_even, *at_open, p_value, turnover, close.years)

@@ -12,15 +12,17 @@ def follow(
     stocks: Indices,
     values: Vector,
     held: OutVector,
+    purse: OutVector,
     wealth: OutVector,
     traded: OutVector,
 ) -> None:
-    """Start with 1 in cash, and note each bar's closing wealth and the share of it traded.
+    """Note each bar's closing wealth and the share of it traded.
 
+    ``held`` and ``purse``, which is the cash and the whole wealth, carry over to the next call.
     A moment is ``PHASES * bar + phase``, and they ascend. A move's value is its return. A trade's
     is the stock's share of the cash and of all the stocks that trade at that moment.
     """
-    cash, total, start = 1.0, 1.0, 0
+    cash, total, start = purse[0], purse[1], 0
     while start < len(moments):
         bar, phase = divmod(moments[start], PHASES)
         stop, free = start, cash
@@ -38,3 +40,4 @@ def follow(
                 total += held[stock] * values[event]
                 held[stock] *= 1 + values[event]
         wealth[bar], start = total, stop
+    purse[0], purse[1] = cash, total

@@ -34,7 +34,7 @@ class MarketReport:
             words.information_in_words(worth.information),
             words.payoff_in_words(worth, self.cost),
         ]
-        count = {"series": worth.traded["series"].nunique()}
+        count = {"series": worth.outline.series}
         return words.json_ready(count | {"skill": row.pop("verdict")} | row | {"in_words": said})
 
     def _repr_html_(self) -> str:

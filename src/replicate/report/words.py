@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from replicate.evaluation.answers import Worth
-from replicate.evaluation.bets import among_many
 from replicate.evaluation.information import FEWEST_DATES, Information
 from replicate.evaluation.skill import FEWEST_ORIGINS, LEVEL, Skill
 from replicate.figures.exhibit import Table, p_value
@@ -115,7 +114,7 @@ def payoff_in_words(worth: Worth, cost: float | None = None) -> str:
         return text
 
     rule = "Holding only when the forecast is up, against always holding,"
-    if among_many(worth.traded) is not None:
+    if worth.outline.among_many:
         rule = "Holding the fifth with the highest forecasts, against all in equal parts,"
     words = [f"{rule} trades {paid.turnover:.0%} of the wealth a bar."]
     words.append(f"Trading free at the close that it reads, it {result('close')}.")

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from replicate.contract import Layout, Pipeline, Prices
-from replicate.evaluation.answers import bets_in, pooled, whole_market
-from replicate.evaluation.bets import among_many
+from replicate.evaluation.answers import bets_in
 from replicate.evaluation.information import information
+from replicate.evaluation.pool import Pool
 from replicate.evaluation.trading import Ledger
 from replicate.evaluation.trial import Trial, trial
 from replicate.evaluation.windows import walk_forward
@@ -44,14 +44,18 @@ def showing(entrant: Entrant, prices: Prices, start: pd.Timestamp, most: int | N
         stocks = {n: tuple(b[b["date"] >= firsts[n]] for b in stocks[n]) for n in prices}
     else:
         stocks = {name: bets_in(walked([name], first)) for name, first in firsts.items()}
-    found = whole_market(list(stocks.values()), entrant.layout.test)
-    row, bets = found.row(COST), pooled([versions[0] for versions in stocks.values()])
+    with Pool() as pool:
+        for versions in stocks.values():
+            pool.add(versions)
+        found = pool.answers(entrant.layout.test)
+    row = found.row(COST)
+    bets = pd.concat([versions[0] for versions in stocks.values()], ignore_index=True)
     past = pd.concat(
         [_past(prices[name]).loc[versions[0]["since"]] for name, versions in stocks.items()],
         ignore_index=True,
     )
     for name, guesses in {"beyond_reversal": past[["week"]], "beyond_four": past}.items():
-        rest = information(bets, guesses if among_many(bets) is not None else None)
+        rest = information(bets, guesses)
         row |= {name: rest.rank_correlation, f"{name}_p_value": rest.information_p_value}
     return Showing(row | {"forecasts": len(bets)}, found.worth.ledgers)
 
