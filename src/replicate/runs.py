@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import starmap
 from typing import Any, TypeVar
 
 import joblib
@@ -19,6 +21,7 @@ from replicate.processes import end_with
 T = TypeVar("T")
 
 _inside_a_run: ContextVar[bool] = ContextVar("inside_a_run", default=False)
+_spare_cores: ContextVar[int] = ContextVar("spare_cores", default=1)
 
 
 def job_count() -> int:
@@ -40,6 +43,24 @@ def in_this_process() -> Iterator[None]:
             yield
     finally:
         _inside_a_run.reset(token)
+
+
+@contextmanager
+def sparing(cores: int) -> Iterator[None]:
+    """Lend `on_threads` the cores that no worker will use."""
+    token = _spare_cores.set(cores)
+    try:
+        yield
+    finally:
+        _spare_cores.reset(token)
+
+
+def on_threads(function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    """``[function(*arguments) for arguments in calls]``, for calls that are mostly a kernel's."""
+    if _spare_cores.get() == 1:
+        return list(starmap(function, calls))
+    with ThreadPoolExecutor(_spare_cores.get()) as threads:
+        return list(threads.map(lambda arguments: function(*arguments), calls))
 
 
 def _run(function: Callable[..., T], arguments: Sequence[Any]) -> T:

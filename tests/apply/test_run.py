@@ -14,7 +14,6 @@ from replicate.cli.apply import parse_settings
 from replicate.errors import ReplicateError
 from replicate.figures.forecasts import ratio
 from replicate.places import PACKAGE
-from replicate.prices import yahoo
 from replicate.prices.placebo import placebo_prices
 
 SMALL = {"wavelet": {"particles": 2, "generations": 1, "epochs": 30}}
@@ -180,7 +179,7 @@ def test_tickers_come_from_yahoo(command, monkeypatch, nasdaq, tmp_path):
     source.history.return_value = bars.assign(**actions)
     source.get_history_metadata.return_value = {}
     monkeypatch.setattr(yfinance, "Ticker", lambda ticker: source)
-    monkeypatch.setattr(yahoo, "cache_root", lambda: tmp_path)
+    monkeypatch.setenv("REPLICATE_CACHE", str(tmp_path))
     result = command("run", "lms", "--ticker", "000599.SZ", "--json")
     assert json.loads(result.stdout)["series"]["000599.SZ"]["test_end"] == "2018-12-31"
     source.history.side_effect = YFRateLimitError()
@@ -256,3 +255,12 @@ def test_the_number_of_jobs_never_gives_a_traceback(jobs, status, command, price
     monkeypatch.setenv("REPLICATE_JOBS", jobs)
     result = command("run", "lms", price_file)
     assert (result.exit_code, "REPLICATE_JOBS" in result.stderr) == (status, bool(status))
+
+
+def test_spare_cores_change_no_forecast(nasdaq, monkeypatch):
+    def forecasts(jobs):
+        monkeypatch.setenv("REPLICATE_JOBS", jobs)
+        small = {"particles": 6, "generations": 2, "epochs": 20, "protocol": "as-published"}
+        return replicate.run("wavelet", nasdaq, settings=small).forecasts
+
+    pd.testing.assert_frame_equal(forecasts("1"), forecasts("3"), check_exact=True)

@@ -27,7 +27,7 @@ from replicate.prices.intake import Series, Sources, each_source, take_in
 from replicate.prices.read import ReadOptions
 from replicate.report.outcome import Outcome, SeriesOutcome
 from replicate.report.page import html_file
-from replicate.runs import job_count, stream_runs
+from replicate.runs import job_count, sparing, stream_runs
 
 SERIES_WORTH_WORKERS = 3
 """Starting the workers costs about as much as one series does."""
@@ -86,10 +86,12 @@ def run(
     tables = take_in(prices, tickers, subject.needs, **reading)
 
     groups = [tables] if subject.layout.panel else [{name: bars} for name, bars in tables.items()]
-    if subject.is_own or len(groups) < SERIES_WORTH_WORKERS:  # own code may not survive pickling
-        jobs = 1
-    found = stream_runs(_outcomes, [(subject, group, start, cost) for group in groups], jobs=jobs)
-    series = {name: one for group in found for name, one in group.items()}
+    # A reader's own code may not survive pickling.
+    here = subject.is_own or len(groups) < SERIES_WORTH_WORKERS
+    calls = [(subject, group, start, cost) for group in groups]
+    with sparing(jobs):
+        found = stream_runs(_outcomes, calls, jobs=1 if here else jobs)
+        series = {name: one for group in found for name, one in group.items()}
     outcome = Outcome(subject.slug, subject.name, subject.settings, series)
     if out is None:
         return outcome

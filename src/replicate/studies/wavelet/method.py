@@ -19,7 +19,7 @@ from replicate.models.mallat import mallat_past_only
 from replicate.models.returns import OnReturns, returns
 from replicate.models.scaling import Scale
 from replicate.models.swarm import particle_swarm
-from replicate.runs import map_runs
+from replicate.runs import map_runs, on_threads
 from replicate.seeds import derive_seed
 from replicate.studies.method import Assumed, BaseMethod, Protocol, Stated
 from replicate.studies.wavelet.bands import Band, decompose
@@ -183,7 +183,7 @@ class Method(BaseMethod):
         searches = map_runs(
             Method.search, [(self.for_search, task, series, band, 0) for band in HIGH_BANDS]
         )
-        return self.changed(structures=[search.winner(-1) for search in searches])
+        return self.with_winners(searches, -1)
 
     def with_winners(self, searches: Sequence[Search], generation: int) -> Self:
         """The paper's search returns a structure, and so by default its network is trained anew."""
@@ -211,15 +211,19 @@ class Method(BaseMethod):
             method = self.with_winners([self.search(task, series, b, seed) for b in HIGH_BANDS], -1)
         structures = dict(zip(HIGH_BANDS, method.structures or (), strict=True))
         starts = dict(zip(HIGH_BANDS, method.starts or (), strict=False))
-        forecasts, errors = {}, {}
-        for name, band in self.bands(task, series).items():
+
+        def of_band(name: str, band: Band) -> tuple[np.ndarray, np.ndarray | None]:
             inputs, hidden = structures.get(name, self.low_structure)
             if self.low_bands == "least squares" and name not in HIGH_BANDS:
-                forecasts[name] = band.by_least_squares(inputs)
-                continue
+                return band.by_least_squares(inputs), None
             start = starts.get(name, derive_seed(seed, name, inputs, hidden, "final"))
             trained = self.train(*band.examples(inputs), hidden, start)
-            forecasts[name], errors[name] = trained.predict(band.latest), trained.errors
+            return trained.predict(band.latest), trained.errors
+
+        bands = self.bands(task, series)
+        found = dict(zip(bands, on_threads(of_band, bands.items()), strict=True))
+        forecasts = {name: forecast for name, (forecast, _) in found.items()}
+        errors = {name: curve for name, (_, curve) in found.items() if curve is not None}
         details = {"structures": structures, "errors": errors, "band_forecasts": forecasts}
         return SeriesForecast(
             task.origins(series), np.sum(list(forecasts.values()), axis=0), details
@@ -254,16 +258,19 @@ class Method(BaseMethod):
         start_of: dict[float, int] = {}
 
         @cache
-        def error(inputs: int, hidden: int, visit: int = 0) -> float:
+        def error(inputs: int, hidden: int, visit: int) -> float:
             start = derive_seed(seed, name, inputs, hidden, visit)
-            found = self._error(*band.examples(inputs), hidden, start)
-            start_of.setdefault(found, start)
-            return found
+            return self._error(*band.examples(inputs), hidden, start)
 
-        def fitness(point: np.ndarray) -> float:
-            structure = int(point[0]), int(point[1])
-            visits[structure] += 1
-            return error(*structure, visits[structure] - 1)
+        def fitness(points: np.ndarray) -> list[float]:
+            calls = []
+            for inputs, hidden in points.tolist():
+                calls.append((inputs, hidden, visits[inputs, hidden]))
+                visits[inputs, hidden] += 1
+            errors = on_threads(error, calls)
+            for call, found in zip(calls, errors, strict=True):
+                start_of.setdefault(found, derive_seed(seed, name, *call))
+            return errors
 
         lower, upper = zip(self.input_range, self.hidden_range, strict=True)
         swarm = particle_swarm(
@@ -271,6 +278,7 @@ class Method(BaseMethod):
             lower,
             upper,
             integer=True,
+            vectorized=True,
             particles=self.particles,
             generations=self.generations,
             inertia=self.inertia,
@@ -280,7 +288,7 @@ class Method(BaseMethod):
             random_state=derive_seed(seed, name, "swarm"),
         )
         inputs, hidden = (range(low, high + 1) for low, high in zip(lower, upper, strict=True))
-        surface = np.array([[error(p, h) for h in hidden] for p in inputs]) if survey else None
+        surface = np.array([[error(p, h, 0) for h in hidden] for p in inputs]) if survey else None
         return Search(
             swarm.history, swarm.best_path, [start_of.get(e, 0) for e in swarm.history], surface
         )
