@@ -34,5 +34,5 @@ def book_folders() -> list[Path]:
 
 def cache_root() -> Path:
     """Downloads, compiled kernels and finished runs. Deleting it loses only time."""
-    chosen = os.environ.get("REPLICATE_CACHE")
-    return Path(chosen).resolve() if chosen else user_cache_path("forecast-replications")
+    chosen = os.environ.get("REPLICATE_CACHE") or user_cache_path("forecast-replications")
+    return Path(chosen).expanduser().resolve()

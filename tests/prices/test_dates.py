@@ -151,3 +151,10 @@ def test_a_clock_that_goes_back_gives_utc_and_says_so(as_frame):
 def test_daily_bars_keep_their_days_across_a_change_of_clock():
     cells = ["2023-10-27 00:00:00+02:00", "2023-10-30 00:00:00+01:00"]
     assert dates(*cells) == stamps("2023-10-27", "2023-10-30")
+
+
+def test_a_run_of_months_is_not_read_as_days():
+    months = pd.date_range("2001-01", "2010-12", freq="MS")
+    assert dates(*months.strftime("%Y%m")) == list(months)
+    firsts = pd.date_range("2019-01", "2020-12", freq="MS")
+    assert dates(*firsts.strftime("%y%m%d"), order="ymd") == list(firsts)

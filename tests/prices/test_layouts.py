@@ -196,3 +196,15 @@ def test_an_option_that_cannot_be_met_is_refused(options, cause):
 def test_what_holds_no_dated_prices_is_refused(source):
     with pytest.raises(ReplicateError):
         read_prices(source)
+
+
+@pytest.mark.parametrize("label", ["High (t+1)", "High [next day]"])
+def test_a_readers_own_column_is_not_taken_for_a_price(label):
+    table = ONE.assign(**{label: 9.0, "High": 2.0})
+    assert list(read_prices(table.to_csv().encode())["high"]) == [2, 2, 2]
+    assert "high" not in read_prices(ONE.assign(**{"High (t+1)": 9.0}))
+
+
+def test_a_column_that_numbers_the_rows_names_no_series():
+    repeated = ONE.iloc[[0, 1, 1, 2]].reset_index().reset_index()
+    assert_series(repeated.to_csv(index=False).encode(), {"prices": ONE})

@@ -14,7 +14,8 @@ from curl_cffi.requests import Session
 
 from replicate.errors import ReplicateError
 from replicate.prices import yahoo
-from replicate.prices.yahoo import yahoo_bars, yahoo_prices
+from replicate.prices.intake import take_in
+from replicate.prices.yahoo import yahoo_bars
 
 NEW_YORK = "America/New_York"
 DAYS = ["2024-01-02", "2024-01-03", "2024-01-04"]
@@ -121,17 +122,16 @@ def test_a_reply_becomes_typed_bars_with_their_actions_and_the_end_included(serv
 def test_a_bar_without_prices_is_left_for_the_table_to_leave_out(server):
     server.reply = chart(close=[1, None, 3])
     assert list(yahoo_bars("AAPL")["close"].isna()) == [False, True, False]
-    assert list(yahoo_prices("AAPL")["close"]) == [1, 3]
+    assert list(take_in((), ["AAPL"])["AAPL"].prices["close"]) == [1, 3]
     server.reply = chart(close=[1, None, None])
-    with pytest.raises(ReplicateError, match=r"Yahoo's reply for IBM.*too few rows"):
-        yahoo_prices("IBM")
+    with pytest.raises(ReplicateError, match=r"IBM.*too few rows"):
+        take_in((), ["IBM"])
 
 
-@pytest.mark.parametrize(("interval", "days"), [("1d", range(3651, 3654)), ("5m", range(50, 60))])
-def test_the_default_span_suits_the_interval_and_reaches_the_present(server, interval, days):
+def test_the_default_span_is_ten_years_and_reaches_the_present(server):
     before = int(pd.Timestamp.now("UTC").timestamp())
-    yahoo_bars("AAPL", interval=interval)
-    assert (seconds(server.now) - int(server.asked[0]["period1"])) // 86_400 in days
+    yahoo_bars("AAPL")
+    assert (seconds(server.now) - int(server.asked[0]["period1"])) // 86_400 in range(3651, 3654)
     assert int(server.asked[0]["period2"]) >= before
 
 
@@ -159,22 +159,6 @@ def test_the_exchanges_day_may_be_ahead_of_ours(server):
     auckland = {"zone": "Pacific/Auckland", "closes_at": "2024-01-04 16:45"}
     server.reply = chart([f"{day} 10:00" for day in DAYS], **auckland)
     assert yahoo_bars("AIR.NZ").index[-1] == pd.Timestamp("2024-01-04")
-
-
-@pytest.mark.parametrize(
-    ("interval", "starts", "now", "kept"),
-    [
-        ("5m", [f"2024-01-04 10:{minute}" for minute in (10, 15, 20)], "10:22", 2),
-        ("1h", [f"2024-01-04 {hour}:30" for hour in (13, 14, 15)], "15:50", 2),
-        ("1h", [f"2024-01-04 {hour}:30" for hour in (13, 14, 15)], "16:00", 3),
-        ("1wk", ["2023-12-18", "2023-12-25", "2024-01-01"], "18:00", 2),
-        ("1mo", ["2023-11-01", "2023-12-01", "2024-01-01"], "18:00", 2),
-    ],
-)
-def test_the_open_bar_is_dropped(server, interval, starts, now, kept):
-    server.now = f"2024-01-04 {now}"
-    server.reply = chart(starts, last_trade=server.now)
-    assert list(yahoo_bars("AAPL", interval=interval).index) == list(pd.to_datetime(starts[:kept]))
 
 
 def test_a_reply_is_kept_until_the_close_its_settling_and_midnight(server):
@@ -209,7 +193,7 @@ def test_different_requests_do_not_share_a_file(server):
     yahoo_bars("BRK-B")
     yahoo_bars("BRK.B")
     yahoo_bars("BRK.B", start="2020-01-01")
-    yahoo_bars("BRK.B", interval="1wk")
+    yahoo_bars("BRK.B", end="2024-01-04")
     assert len(server.asked) == 4
 
 
@@ -227,7 +211,11 @@ def test_a_negative_price_gets_its_dates_and_a_way_round(server):
     [
         ("reply", refusal(404, "No data found, symbol may be delisted"), "may be delisted"),
         ("dated_reply", refusal(422, "Must be within the\nlast 60 days."), "the last 60 days"),
-        ("dated_reply", (200, '{"chart": {"result": [], "error": null}}'), "no 1d prices for AAPL"),
+        (
+            "dated_reply",
+            (200, '{"chart": {"result": [], "error": null}}'),
+            "no daily prices for AAPL",
+        ),
         ("reply", (429, "Too Many Requests"), "limiting requests"),
         ("reply", (502, "<html><h1>Bad\nGateway</h1></html>"), 'it says "Bad Gateway"'),
         ("dated_reply", (500, "Will be right back"), "CURRENTLY DOWN"),
@@ -270,7 +258,6 @@ def test_yfinance_raises_and_keeps_quiet_only_during_the_call(server, caplog):
     [
         {"ticker": "../x"},
         {"ticker": 599},
-        {"ticker": "A", "interval": "7m"},
         {"ticker": "A", "start": "01/02/2024"},
         {"ticker": "A", "start": "2024-02-01", "end": "2024-01-01"},
     ],

@@ -47,7 +47,7 @@ def with_actions(table: pd.DataFrame) -> tuple[pd.DataFrame, list[LeftOut]]:
     """The table with a true ``previous_close``, from the first kind of column that gives one."""
     notes = []
     for name, read in _SOURCES.items():
-        if name not in table:
+        if name not in table or (name == "split" and "dividend" in table):  # read together
             continue
         found = read(table)
         years = (table.index[-1] - table.index[0]).days / 365
@@ -90,6 +90,6 @@ def _from_listed_actions(table: pd.DataFrame) -> np.ndarray:
 _SOURCES = {
     "previous_close": events,
     "adjusted_close": _from_adjusted_close,
-    "split": _from_listed_actions,
     "dividend": _from_listed_actions,
+    "split": _from_listed_actions,
 }

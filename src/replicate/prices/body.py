@@ -133,7 +133,9 @@ def _rows_by_ticker(layout: Layout, cells: pd.DataFrame, clock: pd.Series) -> di
         tickers = (
             cells[at].astype(object).map({c: spelling.get(t.upper()) for c, t in tidy.items()})
         )
-        if "ticker" in layout.keys or tickers.groupby(clock).nunique().max() > 1:
+        # Names that never repeat only number the rows.
+        named = "ticker" in layout.keys
+        if named or (tickers.duplicated().any() and tickers.groupby(clock).nunique().max() > 1):
             if tickers.hasnans:
                 raise ReplicateError(f"row {tickers.isna().idxmax()} names no ticker; others do")
             return tickers.groupby(tickers, sort=False).indices

@@ -137,6 +137,11 @@ def _counted(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     if most == 5 and not text.str.match(r"\s*0").any():
         days = pd.to_datetime(numbers, unit="D", origin="1899-12-30", errors="coerce")
         return _possible(days.dt.round("s")), text[:0]
+    years, months = np.divmod(numbers, 100)
+    if years.between(1900, 2099).all() and months.between(1, 12).all():
+        counted = 12 * years + months
+        if counted.nunique() > 12 and counted.diff().abs().median() == 1:  # 200102 is a month
+            return _possible(pd.to_datetime(numbers.astype(int), format="%Y%m")), text[:0]
     usual = np.ceil(digits.median())  # One mistyped 20240213 must not make Unix times of all.
     if usual <= 8 or (usual in (10, 12, 14) and text.str.match(r"\s*(19|20)").all()):
         packed = text.str.strip().str.replace(r"\.0+$", "", regex=True)

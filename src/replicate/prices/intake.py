@@ -80,17 +80,16 @@ def _series(reading: Reading) -> Series:
     return Series(prices, reading.others.loc[prices.index], notes)
 
 
-def price_notes(prices: pd.DataFrame, since: pd.Timestamp | None = None) -> list[Note]:
+def price_notes(prices: pd.DataFrame) -> list[Note]:
     """On a table's corporate actions and its doubts."""
-    first = 0 if since is None else prices.index.searchsorted(since)
     found, notes = events(prices), []
-    if len(rows := first + np.flatnonzero(found[first:] != 1)):
+    if len(rows := np.flatnonzero(found != 1)):
         top = rows[np.abs(np.log(found[rows])).argmax()]
         largest = f"{1 / found[top] - 1:+.1%} on {_spelt(prices, [top])[0]}"
         count = f"{len(rows):,} splits or dividends, the largest"
         text = f"for {count if len(rows) > 1 else 'a split or dividend of'} {largest}"
         notes.append(Note("adjusted", text, _spelt(prices, rows)))
-    return notes + _fault_notes(prices, [f for f in find_faults(prices) if f.rows.start >= first])
+    return notes + _fault_notes(prices, find_faults(prices))
 
 
 _WORDS = {

@@ -28,7 +28,8 @@ NAMES = {
     "dividend": "dividends",
     "split": "stock splits",
 }
-UNIT_OR_PUNCTUATION = re.compile(r"\(.*?\)|\[.*?\]|^\d\. |[^\w%]|_")
+# (t+1) is no unit: it makes another column.
+UNIT_OR_PUNCTUATION = re.compile(r"\((?!t ?[-+]).*?\)|\[(?!t ?[-+]).*?\]|^\d\. |[^\w%]|_")
 
 
 def _key(name: str) -> str:
@@ -53,11 +54,12 @@ def match_names(header: Sequence[str], chosen: Mapping[str, str] = {}) -> dict[s
     ours = {name: (name, 0) for name in ("dividend", "split")}
     meanings = _MEANINGS | ours if ours.keys() <= set(keys) else _MEANINGS
     named = {column: _positions(header, label) for column, label in chosen.items()}
-    found: dict[str, dict[int, list[int]]] = {}
+    found: dict[str, dict[tuple[int, bool], list[int]]] = {}
     for at, key in enumerate(keys):
         if key in meanings and not any(at in taken for taken in named.values()):
             column, rank = meanings[key]
-            found.setdefault(column, {}).setdefault(rank, []).append(at)
+            qualified = bool(re.search(r"[(\[]", header[at]))  # High is meant before High (next)
+            found.setdefault(column, {}).setdefault((rank, qualified), []).append(at)
     best = {column: by_rank[min(by_rank)] for column, by_rank in found.items()}
     return {column: positions for column, positions in (best | named).items() if positions}
 

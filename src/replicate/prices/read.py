@@ -85,7 +85,7 @@ def inspect_prices(source: Source, **options: Unpack[ReadOptions]) -> Reading:
     """Read as `read_prices` does, and say which column became which and what was left out."""
     settled = checked(options)
     with about(_path(source)):
-        found = _all_bars(source, settled)
+        found = all_bars(source, settled)
         if len(found) > 1:
             raise ReplicateError(f"holds {len(found):,} series ({listed(found, 5)}), not one")
         return _reading(found.popitem()[1], None, settled)
@@ -103,8 +103,8 @@ def read_series(
     too few bars is left out, and the first of the others says so.
     """
     settled, path = checked(options), _path(source)
-    with about(path):
-        found = _all_bars(source, settled)
+    with about(path or name or ""):
+        found = all_bars(source, settled)
         if len(found) == 1:
             stem = Path(re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", path)).stem
             return {name or stem or "prices": _reading(found.popitem()[1], needs, settled)}
@@ -127,7 +127,7 @@ def _path(source: Source) -> str:
     return fspath(source) if isinstance(source, str | PathLike) else ""
 
 
-def _all_bars(source: Source, options: Options) -> dict[str, Bars]:
+def all_bars(source: Source, options: Options) -> dict[str, Bars]:
     if isinstance(source, pd.DataFrame | pd.Series):
         sheets = {"": frame_sheet(source)}
     else:

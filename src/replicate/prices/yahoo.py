@@ -1,51 +1,28 @@
 """Prices from Yahoo Finance, through yfinance."""
 
-import hashlib
 import json
 import logging
-import pickle
 import re
 from collections.abc import Mapping
 from datetime import date
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from replicate.atomic import write_whole
+from replicate import cache
 from replicate.errors import ReplicateError
-from replicate.places import cache_root
-from replicate.prices.table import price_table
+from replicate.prices.options import checked
+from replicate.prices.table import PRICES
 
 TIMEOUT_SECONDS = 10
 FEED_DELAY = pd.Timedelta(minutes=30)  # Yahoo shows many exchanges late; yfinance allows this much.
 DAY = pd.DateOffset(days=1)
 TEN_YEARS = pd.DateOffset(years=10)
-PRICES = ["open", "high", "low", "close"]
 COLUMNS = {
     **{name.title(): name for name in [*PRICES, "volume"]},
     "Adj Close": "adjusted_close",
     "Dividends": "dividend",
     "Stock Splits": "split",
-}
-
-
-class _Interval(NamedTuple):
-    bar: pd.DateOffset
-    default_span: pd.DateOffset
-
-
-# The spans of bars within a day are just inside what Yahoo keeps.
-INTERVALS = {
-    "1m": _Interval(pd.DateOffset(minutes=1), pd.DateOffset(days=6)),
-    **{
-        f"{minutes}m": _Interval(pd.DateOffset(minutes=minutes), pd.DateOffset(days=58))
-        for minutes in (2, 5, 15, 30)
-    },
-    "1h": _Interval(pd.DateOffset(hours=1), pd.DateOffset(days=728)),
-    "1d": _Interval(pd.DateOffset(days=1), TEN_YEARS),
-    "1wk": _Interval(pd.DateOffset(weeks=1), TEN_YEARS),
-    "1mo": _Interval(pd.DateOffset(months=1), TEN_YEARS),
 }
 
 
@@ -62,9 +39,8 @@ def yahoo_bars(
     ticker: str,
     start: str | date | None = None,
     end: str | date | None = None,
-    interval: str = "1d",
 ) -> pd.DataFrame:
-    """A ticker's finished bars, kept on disk until its exchange's next close or midnight.
+    """A ticker's finished daily bars, kept on disk until its exchange's next close or midnight.
 
     Parameters
     ----------
@@ -72,14 +48,12 @@ def yahoo_bars(
         As Yahoo spells it, such as ``"AAPL"``, ``"^GSPC"`` or ``"000599.SZ"``.
     start, end : str or date, optional
         The first and last days, both included; as text, YYYY-MM-DD. The default is the ten years
-        up to now or, for bars within a day, as far back as Yahoo keeps them.
-    interval : {"1m", "2m", "5m", "15m", "30m", "1h", "1d", "1wk", "1mo"}
-        The length of a bar.
+        up to now.
 
     Returns
     -------
     DataFrame
-        Indexed by each bar's start on the exchange's clock, with no time zone. A bar for which
+        Indexed by each bar's date on the exchange's clock, with no time zone. A bar for which
         Yahoo has no prices holds NaN for them.
 
         ``open``, ``high``, ``low``, ``close``, ``volume``
@@ -87,8 +61,7 @@ def yahoo_bars(
             dividend: before a 4-for-1 split, a quarter of the quoted price and four times the
             volume.
         ``adjusted_close``
-            The close, also adjusted for dividends and a fund's capital gains up to today. For
-            bars within a day it is the close.
+            The close, also adjusted for dividends and a fund's capital gains up to today.
         ``dividend``
             Cash for each share, on its ex-date, and otherwise 0. It is adjusted for splits as the
             close is, and leaves out capital gains.
@@ -104,71 +77,36 @@ def yahoo_bars(
     """
     if not isinstance(ticker, str) or not re.fullmatch(r"[\w^][\w.^=&-]{0,39}", ticker.strip()):
         raise ReplicateError(f"{ticker!r} is not a Yahoo ticker; give text such as '000599.SZ'")
-    if interval not in INTERVALS:
-        raise ReplicateError(f"{interval!r} is not an interval; use one of {', '.join(INTERVALS)}")
-    ticker = ticker.strip().upper()
+    ticker, span = ticker.strip().upper(), checked({"start": start, "end": end})
     # With no end, none is sent: at the exchange it may already be tomorrow.
-    last = None if end is None else _day(end)
-    latest = last or _now().date()
-    first = (latest - INTERVALS[interval].default_span).date() if start is None else _day(start)
-    if last and first > last:
-        raise ReplicateError(f"the start, {first}, is after the end, {last}")
+    last = span.end and span.end.date()
+    first = (span.start or (last or _now().date()) - TEN_YEARS).date()
 
-    cached = _cache_file(ticker, start, end, interval)
-    if cached.is_file():
-        expires, bars = pickle.loads(cached.read_bytes())
-        if _now() < expires:
-            return bars
+    key = cache.Keys().of((ticker, span.start, span.end), [__name__])
+    if (kept := cache.load(cache.runs_folder(), key)) and _now() < kept[0]:
+        return kept[1]
     asked = _now()
-    reply, metadata = _history(ticker, first, last, interval)
+    reply, metadata = _history(ticker, first, last)
     zone = reply.index.tz
     clock = _clock(asked.tz_convert(zone), metadata)
     bars = reply[list(COLUMNS)].rename(columns=COLUMNS).tz_localize(None).rename_axis("date")
-    bars = _finished(bars, interval, clock)
+    bars = _finished(bars, clock)
     _refuse_negative(ticker, bars)
     expires = _next_change(clock).tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    write_whole(cached, pickle.dumps((expires, bars)))
+    cache.store(cache.runs_folder(), key, (expires, bars))
     return bars
-
-
-def yahoo_prices(
-    ticker: str,
-    start: str | date | None = None,
-    end: str | date | None = None,
-    interval: str = "1d",
-) -> pd.DataFrame:
-    """`yahoo_bars` as a checked price table, without the notes on what was left out."""
-    bars = yahoo_bars(ticker, start, end, interval)
-    try:
-        return price_table(bars)[0]
-    except ReplicateError as error:
-        raise ReplicateError(f"Yahoo's reply for {ticker}: {error}") from None
 
 
 def _now() -> pd.Timestamp:
     return pd.Timestamp.now("UTC")
 
 
-def _day(value: str | date) -> date:
-    try:
-        return date.fromisoformat(str(value)[:10])
-    except ValueError:
-        raise ReplicateError(f"{value!r} is not a date; write it as YYYY-MM-DD") from None
-
-
-def _cache_file(ticker: str, *request: object) -> Path:
-    key = hashlib.sha256(repr((ticker, *request, pd.__version__)).encode()).hexdigest()[:16]
-    return cache_root() / "yahoo" / f"{re.sub('[^A-Z0-9]', '_', ticker)}-{key}.pickle"
-
-
-def _history(
-    ticker: str, first: date, last: date | None, interval: str
-) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+def _history(ticker: str, first: date, last: date | None) -> tuple[pd.DataFrame, Mapping[str, Any]]:
     import yfinance  # Slow to import.
     from yfinance.data import YfData
     from yfinance.exceptions import YFRateLimitError, YFTickerMissingError, YFTzMissingError
 
-    nothing = f"Yahoo has no {interval} prices for {ticker} from {first} to {last or 'today'}"
+    nothing = f"Yahoo has no daily prices for {ticker} from {first} to {last or 'today'}"
     suffix = "the ticker's suffix (600641.SS for Shanghai, 000599.SZ for Shenzhen)"
     advice = f"check the dates, and {suffix}"
     # By default yfinance logs a failure and returns an empty table.
@@ -181,7 +119,6 @@ def _history(
             bars = source.history(
                 start=first.isoformat(),
                 end=last and (last + DAY).date().isoformat(),  # Yahoo's end is exclusive.
-                interval=interval,
                 auto_adjust=False,
                 actions=True,
                 keepna=True,
@@ -229,10 +166,10 @@ def _clock(asked: pd.Timestamp, metadata: Mapping[str, Any]) -> _Clock:
     return _Clock(known_until, today + (close - close.normalize() or DAY))
 
 
-def _finished(bars: pd.DataFrame, interval: str, clock: _Clock) -> pd.DataFrame:
-    """Yahoo stamps a bar with its start, and sends the one that is still open with the rest."""
-    finished = bars.index + INTERVALS[interval].bar <= clock.known_until
-    if clock.close <= clock.known_until and interval not in ("1wk", "1mo"):
+def _finished(bars: pd.DataFrame, clock: _Clock) -> pd.DataFrame:
+    """Yahoo sends the bar that is still open with the rest."""
+    finished = bars.index + DAY <= clock.known_until
+    if clock.close <= clock.known_until:
         finished |= bars.index < clock.close
     return bars[finished]
 
@@ -244,7 +181,7 @@ def _next_change(clock: _Clock) -> pd.Timestamp:
 
 
 def _refuse_negative(ticker: str, bars: pd.DataFrame) -> None:
-    lowest = bars[PRICES].min(axis="columns")
+    lowest = bars[list(PRICES)].min(axis="columns")
     if not (negative := lowest[lowest < 0]).empty:
         first, last = negative.index[[0, -1]].date
         days = f"on {first}" if first == last else f"between {first} and {last}"
