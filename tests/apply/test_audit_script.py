@@ -277,6 +277,35 @@ pred = close.shift(-1)"""
     assert list(found.forecasts["actual"]) == list(nasdaq["close"]["2018-01":"2018-11"][:-1])
 
 
+@pytest.mark.parametrize(("folder", "name"), [(".hidden/work", "f.csv"), ("work", "f.csv.gz")])
+def test_another_data_file_is_noticed_wherever_it_lies(nasdaq, monkeypatch, folder, name):
+    Path(folder).mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    nasdaq.to_csv("p.csv")
+    pd.Series([1.01]).to_csv(name, index=False, header=False)
+    code = f"{ARRAYS}pred = close[299:-1] * np.loadtxt({name!r})"
+    found = audit(code, actual="close[300:]", cuts=1)
+    assert found.leaks is None and repr(name) in found.check.reason
+
+
+def test_one_file_does_not_stand_for_two_tickers():
+    with pytest.raises(ReplicateError, match="no prices were given for SPY"):
+        audit('import yfinance as yf\npred = yf.download(["SPY", "P"])["Close"]')
+
+
+def test_making_a_folder_that_is_there_does_not_empty_it():
+    Path("code").mkdir()
+    Path("data").mkdir()
+    Path("data/note.txt").touch()
+    Path("code/s.py").write_text(f"""{ARRAYS}import os
+os.makedirs("../data", exist_ok=True)
+assert os.listdir("../data") == ["note.txt"]
+pred = close[299:-1]""")
+    assert (
+        replicate.audit_script("code/s.py", "p.csv", "pred", "close[300:]", cuts=1).leaks is False
+    )
+
+
 def test_the_readers_files_are_never_touched(tmp_path):
     for folder in ("code", "results"):
         Path(folder).mkdir()

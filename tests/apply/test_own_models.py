@@ -192,3 +192,20 @@ def test_a_readers_own_step_inside_a_scikit_learn_pipeline_is_still_checked(walk
         replicate.audit(make_pipeline(StandardScaler(), Ridge()), walk(400), placebos=0).leaks
         is False
     )
+
+
+def test_what_is_known_ahead_is_checked_as_in_an_audit(nasdaq):
+    def at_the_open(prices, test_start):
+        return prices["open"]
+
+    at_the_open.known_ahead = "Open"
+    assert replicate.run(at_the_open, {"a": nasdaq}).series["a"].protocol == "Leak-free"
+    at_the_open.known_ahead = ["close"]
+    with pytest.raises(ReplicateError, match="nothing left to check"):
+        replicate.run(at_the_open, nasdaq)
+
+
+def test_an_editors_lock_beside_the_model_does_no_harm(nasdaq):
+    Path("m.py").write_text("def last(prices, start):\n    return prices.close.shift()")
+    Path(".#m.py").symlink_to("nowhere")
+    assert len(replicate.run("m.py:last", nasdaq).forecasts)

@@ -6,15 +6,17 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from copy import copy
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
+from replicate.apply.audit_options import as_list, columns_known_ahead
 from replicate.apply.regressor import Forecast
 from replicate.contract import Layout, Result, SeriesForecast, Task, each_series, rounding
 from replicate.errors import ReplicateError
@@ -56,10 +58,16 @@ class Adapter:
     def __init__(self, forecast: Forecast) -> None:
         self.forecast = forecast
         self.rounding = getattr(forecast, "rounding", None) or rounding(self)
-        self.known = tuple(getattr(forecast, "known", ()))
-        self.known_ahead = tuple(getattr(forecast, "known_ahead", ()))
+        self.known = tuple(as_list(getattr(forecast, "known", ())))
+        self.known_ahead = tuple(as_list(getattr(forecast, "known_ahead", ())))
         self.changed_its_input = False
         self._has_run = False
+
+    def knowing(self, columns: Iterable[str], more: Sequence[str] = ()) -> Self:
+        """For prices with these columns, with those that it knows ahead checked against them."""
+        found = copy(self)
+        found.known_ahead = tuple(columns_known_ahead([*self.known_ahead, *more], list(columns)))
+        return found
 
     def __call__(self, task: Task, seed: int) -> Result:
         [(series, bars)] = task.prices.items()
@@ -77,11 +85,11 @@ class Adapter:
         return each_series(task, lambda _: SeriesForecast(origins[known], values[known], details))
 
     def _call(self, prices: pd.DataFrame, test_start: pd.Timestamp) -> object:
-        copy = prices.copy()
-        copy.index = prices.index.copy(deep=True)
+        own = prices.copy()
+        own.index = prices.index.copy(deep=True)
         try:
             with _seeded(), _silence() if self._has_run else nullcontext():
-                answer = self.forecast(copy, test_start)
+                answer = self.forecast(own, test_start)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # sys.exit too
@@ -89,7 +97,7 @@ class Adapter:
             hint = f"; the prices' columns are {columns}" if isinstance(error, KeyError) else ""
             raise ReplicateError(f"the pipeline {describe_failure(error)}{hint}") from error
         self._has_run = True
-        self.changed_its_input |= not copy.equals(prices)
+        self.changed_its_input |= not own.equals(prices)
         return answer
 
 

@@ -12,7 +12,6 @@ from replicate.apply.audit_options import (
     REPORT,
     as_list,
     check_counts,
-    columns_known_ahead,
     published,
 )
 from replicate.apply.model_file import ModelFile
@@ -109,9 +108,7 @@ def audit(
         )
     bars = series.with_others
     pipeline.known += tuple(as_list(known))
-    pipeline.known_ahead = tuple(
-        columns_known_ahead([*pipeline.known_ahead, *as_list(known_ahead)], list(bars))
-    )
+    pipeline = pipeline.knowing(bars.columns, as_list(known_ahead))
     task = one_step_task(bars, first_test_date({name: bars}, _ANY_PIPELINE, as_date(test_start)))
     with in_this_process():  # a reader's code may not survive pickling
         found = audit_windows(pipeline, [task], budget, complete=True, thorough=True)

@@ -92,4 +92,5 @@ class ModelFile:
 
     def _neighbours(self) -> list[Path]:
         """The code that it has imported, or may import when it is called."""
-        return sorted({*self._siblings().values(), *self.path.parent.glob("*.py")})
+        beside = filter(Path.is_file, self.path.parent.glob("*.py"))  # an editor's lock is a link
+        return sorted({*self._siblings().values(), *beside})

@@ -58,7 +58,11 @@ class Subject:
         start = first_test_date(prices, self.layout, test_start)
         windows = walk_forward(prices, self.layout, start)
         budget = Budget(seeds=1, leak_cuts=self.leak_cuts, placebos=0)
-        return audit(self.pipeline, windows, budget, checked=self.checked, complete=self.is_own)
+        pipeline = self.pipeline
+        if isinstance(pipeline, Adapter):
+            [bars] = prices.values()
+            pipeline = pipeline.knowing(bars.columns)
+        return audit(pipeline, windows, budget, checked=self.checked, complete=self.is_own)
 
     def protocol_of(self, found: Audit) -> str:
         if found.check is None or found.check.leaks is False:

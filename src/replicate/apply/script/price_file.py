@@ -17,7 +17,7 @@ from replicate.prices.intake import YAHOO
 from replicate.prices.layout import Layout, find_layout
 from replicate.prices.numbers import decimal_mark
 from replicate.prices.options import Options
-from replicate.prices.read import Source, _all_bars
+from replicate.prices.read import Source, all_bars
 from replicate.prices.sheets import file_sheets
 from replicate.prices.unpack import XLS, ZIP, unpacked
 from replicate.prices.wording import about
@@ -31,7 +31,11 @@ _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 def is_newest_first(source: Source, options: Options) -> bool:
     if isinstance(source, str) and source.startswith(YAHOO):
         return False
-    clocks = [bars.values["clock"] for bars in _all_bars(source, options).values()]
+    return _newest_first(all_bars(source, options))
+
+
+def _newest_first(series: dict[str, Bars]) -> bool:
+    clocks = [bars.values["clock"] for bars in series.values()]
     return all(clock.iloc[0] > clock.iloc[-1] for clock in clocks)
 
 
@@ -47,7 +51,7 @@ class PriceFile:
             [sheet] = file_sheets(content, options.encoding).values()
             layout = find_layout(sheet, options.columns)
             found = dict(find_bars(sheet, layout, options))
-        self.newest_first = is_newest_first(content, options)
+        self.newest_first = _newest_first(found)
         # Digits and separators are the same bytes in all but the wide encodings.
         self._codec = _WIDE.get(content[:2], "utf-16-le" if b"\0" in content else "latin-1")
         self._separator = str(sheet.separator)

@@ -21,12 +21,15 @@ from typing import Any
 # ruff: noqa: PTH100, PTH113, PTH118, PTH119, PTH120
 # pathlib would call the functions that are replaced here.
 
-DATA = re.compile(r"\.(csv|tsv|xlsx?|parquet|feather|pkl|pickle|joblib|np[yz]|h5|keras|pth?)$")
+DATA = re.compile(
+    r"\.(csv|tsv|xlsx?|parquet|feather|pkl|pickle|joblib|np[yz]|h5|keras|pth?)"
+    r"(\.(gz|bz2|xz|zst|zip))?$"
+)
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _CHANGING = dict.fromkeys(["open", "os.remove", "os.rmdir", "os.truncate", "sqlite3.connect"], 1)
 _CHANGING |= {"os.rename": 2, "os.link": 2}
 """Python's audit events that change files, and how many of their arguments are paths."""
-_LIBRARY = re.compile(r"(site|dist)-packages|[\\/]\.\w")
+_LIBRARY = re.compile(r"(site|dist)-packages|\.\w")
 
 
 def mirrored(root: str, path: str) -> str:
@@ -83,7 +86,8 @@ class Mirror:
     def _to_open(self, path: Any, writing: bool) -> str:
         found = self.to_write(path) if writing else self.to_read(path)
         real = self.real(found)
-        is_data = DATA.search(real.lower()) and not _LIBRARY.search(real)
+        apart = set(Path(real).parts) - set(Path(self._home).parts)
+        is_data = DATA.search(real.lower()) and not any(map(_LIBRARY.match, apart))
         if real in self.prices or (is_data and real not in self._written and _exists(found)):
             self.read.add(real)
         return found
@@ -116,13 +120,20 @@ class Mirror:
             self._make_folder(own := mirrored(self.root, self.real(path)))
             return own
 
+        def to_make(path: Any) -> str:
+            """A folder that is there already must not be hidden by an empty one."""
+            real = self.real(path)
+            is_there = _exists(found := self.to_read(path)) and real not in self._written
+            return found if is_there else self.to_write(path)
+
         builtins.open = io.open = open_file
         os.open, urllib.request.urlopen = open_low, open_url
-        for name in ("mkdir", "remove", "unlink", "rmdir", "truncate", "chmod", "utime"):
+        for name in ("remove", "unlink", "rmdir", "truncate", "chmod", "utime"):
             _redirect(os, name, self.to_write)
         for name in ("rename", "replace"):
             _redirect(os, name, self.to_write, self.to_write)
         _redirect(shutil, "rmtree", self.to_write)
+        _redirect(os, "mkdir", to_make)
         _redirect(os, "chdir", to_enter)
         _redirect(os, "stat", self.to_read)
         _redirect(os, "listdir", self._to_list)

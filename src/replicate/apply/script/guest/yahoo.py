@@ -28,8 +28,8 @@ class Yahoo:
         self.asked.append(name := ticker.upper())
         if len(self.series) == 1 == len(set(self.asked)):
             [name] = self.series
-        if name not in self.series:
-            raise LookupError(f"no prices were given for {ticker}; add a file named {ticker}.csv")
+        elif lacking := next((each for each in self.asked if each not in self.series), None):
+            raise LookupError(f"no prices were given for {lacking}; add a file named {lacking}.csv")
         bars = pd.DataFrame(self.series[name])
         bars = bars.set_index(pd.to_datetime(bars.pop("Date"))).dropna(subset=["Close"])
         if start is not None:
