@@ -83,3 +83,8 @@ def test_a_rewrite_leaves_the_past_and_leaves_the_range(walk, split, upward):
         (later.min() > 5 * table.max()).all() if upward else (later.max() < table.min() / 5).all()
     )
     assert (later["high"] > later["close"]).all()
+
+
+def test_a_check_that_compares_nothing_clears_nothing(walk, split):
+    bars, cheat = walk(), pipeline_of(LEAKS["the actual"][0])
+    assert check_leaks(cheat, split(bars), cuts=[bars.index[5]]).leaks is None

@@ -228,6 +228,23 @@ def test_a_gain_owes_nothing_to_a_bar_in_doubt():
     assert worth((bets(signal, signal), bets(signal, -signal))).information.informative is None
 
 
+def test_a_gain_at_the_open_owes_nothing_to_an_open_in_doubt():
+    signal, moves, night = np.random.default_rng(0).normal(size=(3, 100)) / 100
+    bought = np.flatnonzero((signal[1:] > 0) & (signal[:-1] < 0))[0] + 1
+    cheap = bets(signal, moves, np.where(np.arange(100) == bought, -0.4, night))
+    true = bets(signal, moves, night)
+    assert payoff(cheap).gain_at_open > payoff(true).gain_at_open + 0.4
+    assert worth((cheap, true)).payoff == pytest.approx(payoff(true))
+
+
+def test_information_has_the_larger_p_value_of_its_versions():
+    moves, noise = np.random.default_rng(0).normal(size=(2, 300)) / 100
+    sure, faint = bets(moves, moves), bets(moves + 4 * noise, moves)
+    found = worth((sure, faint)).information
+    assert found.informative
+    assert found.information_p_value == information(faint).information_p_value > 1e-6
+
+
 def as_one_market(*versions):
     with pool.Pool() as market:
         for own in zip(*(each.groupby("series") for each in versions), strict=True):
@@ -247,7 +264,8 @@ def test_a_market_read_in_stretches_is_the_market_read_at_once(seed, count, rows
     table = pd.DataFrame({"forecast": 1 + whole["signal"], "actual": 1 + whole["outcome"]})
     window = whole["date"].factorize(sort=True)[0] // 5
     expected = skill(table.assign(last=1.0, step=1, origin=whole["date"], window=window))
-    assert found.skill == pytest.approx(expected, rel=1e-9, nan_ok=True)
+    assert found.skill.verdict == expected.verdict
+    assert found.skill[1:] == pytest.approx(expected[1:], rel=1e-9, nan_ok=True)
     assert found.worth.row(10) == pytest.approx(worth((whole,)).row(10), rel=1e-9)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from replicate.errors import ReplicateError
 from replicate.evaluation.leaks import check_leaks
+from replicate.evaluation.scoring import backtest
 from replicate.evaluation.windows import next_step
 from replicate.studies.method import Assumed
 from replicate.studies.paper import all_papers
@@ -150,3 +151,16 @@ def test_a_bad_value_is_one_line(settings):
 def test_a_missing_column_is_named(walk):
     with pytest.raises(ReplicateError, match="mine has no volume"):
         method_of("ga").layout.bars({"mine": walk().drop(columns="volume")})
+
+
+def test_a_stock_suspended_across_a_fit_gets_nothing_from_the_others_later_rows(walk, split):
+    other = walk(seed=1)
+    task = split({"open": walk(), "suspended": other.drop(other.index[-60:-30])})
+    assert check_leaks(method_of("esn"), task, cuts=[other.index[-61]]).leaks is False
+
+
+def test_a_backtest_keeps_the_swarms_best_network_if_asked(walk, split):
+    kept, task = method_of("wavelet", winner="kept"), split(walk())
+    found = backtest(kept, [task]).table["forecast"]
+    assert list(found) == list(kept(task, 0).forecasts["forecast"])
+    assert list(found) != list(backtest(method_of("wavelet"), [task]).table["forecast"])

@@ -19,10 +19,13 @@ Bets = tuple[pd.DataFrame, ...]
 
 class Worth(NamedTuple):
     information: Information
-    payoff: Payoff
     ledgers: dict[str, Ledger]
     """By when the rule trades."""
     outline: Outline
+
+    @property
+    def payoff(self) -> Payoff:
+        return payoff(self.ledgers, self.outline)
 
     def row(self, cost: float | None = None) -> dict[str, Any]:
         """With the gains after ``cost`` basis points a trade, if that is given."""
@@ -64,8 +67,7 @@ class Tally:
     @property
     def worth(self) -> Worth:
         ledgers = {time: each.ledger for time, each in self.accounts.items()}
-        known = information_in(pd.concat(self.scores))
-        return Worth(known, payoff(ledgers, self.outline), ledgers, self.outline)
+        return Worth(information_in(pd.concat(self.scores)), ledgers, self.outline)
 
 
 def worth(versions: Bets) -> Worth:
@@ -80,12 +82,21 @@ def worth(versions: Bets) -> Worth:
 def beyond_doubt(versions: Sequence[Worth]) -> Worth:
     """Neither answer may owe anything to a bar that may be wrong.
 
-    So the versions must agree on information, and the smaller of their gains counts.
+    So the versions must agree on information, and the larger p-value counts. At each time of
+    trading, the smaller gain does.
     """
-    known, *others = (each.information for each in versions)
-    if any(other.informative != known.informative for other in others):
-        known = known._replace(informative=None, information_p_value=np.nan)
-    return min(versions, key=lambda each: each.payoff.gain)._replace(information=known)
+    first = versions[0]
+    known = [each.information for each in versions]
+    agreed = len({each.informative for each in known}) == 1
+    information = first.information._replace(
+        informative=first.information.informative if agreed else None,
+        information_p_value=max(each.information_p_value for each in known) if agreed else np.nan,
+    )
+    ledgers = {
+        time: min((each.ledgers.get(time, own) for each in versions), key=Ledger.gain)
+        for time, own in first.ledgers.items()
+    }
+    return Worth(information, ledgers, first.outline)
 
 
 def answers(trial: Trial) -> Answers:

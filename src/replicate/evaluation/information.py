@@ -31,12 +31,18 @@ class Information(NamedTuple):
         return 1.5 * self.correlation_margin
 
 
+UNKNOWN = Information(None, np.nan, np.nan, np.nan)
+
+
 def information(bets: pd.DataFrame, beyond: pd.DataFrame | None = None) -> Information:
     """Whether higher forecasts go with higher returns.
 
-    ``beyond`` may hold other guesses for the same rows. Among many series, they are allowed for.
+    ``beyond`` may hold other guesses for the same rows. Allowing for them takes many series.
     """
-    return information_in(daily_scores(bets, outline_of([numbered(bets)]).among_many, beyond))
+    among_many = outline_of([numbered(bets)]).among_many
+    if beyond is not None and not among_many:
+        return UNKNOWN
+    return information_in(daily_scores(bets, among_many, beyond))
 
 
 def daily_scores(
@@ -52,7 +58,7 @@ def daily_scores(
 
 def information_in(scores: pd.Series) -> Information:
     if len(scores) < FEWEST_DATES:
-        return Information(None, np.nan, np.nan, np.nan)
+        return UNKNOWN
     mean, error, freedom = mean_and_error(scores.to_numpy())
     p_value = p_above_zero(scores.to_numpy())
     return Information(

@@ -266,6 +266,8 @@ def check_leaks(
             raise ReplicateError("the pipeline made no forecast, so there is nothing to compare")
         cuts = spread(probe.origins.unique().sort_values(), cuts)
     found = probe.check(cuts)
+    if found.leaks is False and not found.compared:
+        return LeakCheck(None, "no forecast was made before a cut, so none could be compared")
     if not found.leaks:
         return found
     columns = dict.fromkeys(column for table in task.prices.values() for column in table)

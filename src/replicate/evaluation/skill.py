@@ -156,8 +156,8 @@ def skill(table: pd.DataFrame, mended: pd.DataFrame | None = None) -> Skill:
 def diebold_mariano(losses: np.ndarray, rival_losses: np.ndarray) -> tuple[float, float]:
     """The statistic, negative when ``losses`` are smaller, and its two-sided p-value.
 
-    This is the classic test with Harvey's correction. It takes the losses for independent, so it is
-    for the exercises, and gives no verdict of ours.
+    This is the classic test with Harvey's correction. It takes the losses for independent, so it
+    gives no verdict of ours. Students' notebooks from the first release name it.
     """
     from statsmodels.tsa.stattools import diebold_mariano_test
 

@@ -98,7 +98,8 @@ def execute(jobs: Mapping[str, Job]) -> dict[str, float]:
 
 def _two_at_a_time(run: Callable[[str], T], names: list[str]) -> dict[str, T]:
     """Each has half of the workers. A page alone leaves them idle while it starts and draws."""
-    os.environ["REPLICATE_JOBS"] = str(-(-job_count() // 2))  # the kernels inherit it
+    jobs = job_count()
+    os.environ["REPLICATE_JOBS"] = str(-(-jobs // 2))  # the kernels inherit it
     with ThreadPoolExecutor(2) as threads:
         futures = {threads.submit(run, name): name for name in names}
         try:
@@ -108,6 +109,8 @@ def _two_at_a_time(run: Callable[[str], T], names: list[str]) -> dict[str, T]:
             while wait([future for future in futures if future.running()], 0.2).not_done:
                 kill_descendants(os.getpid())  # again and again, since a kernel may be starting
             raise
+        finally:
+            os.environ["REPLICATE_JOBS"] = str(jobs)
 
 
 def _imports(cells: list[str]) -> Iterator[str]:

@@ -25,7 +25,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from replicate.errors import ReplicateError
 from replicate.outputs import Folder
-from replicate.places import book_root, content_root
+from replicate.places import book_folders, book_root
 
 ROLES = ("starter", "solution", "check")
 
@@ -64,7 +64,8 @@ class Sheet(NamedTuple):
 
 def sources() -> dict[str, Path]:
     """The source of each paper that has exercises, by slug."""
-    return {path.stem: path for path in sorted(content_root().glob("book/exercises/*.md"))}
+    found = (path for book in book_folders() for path in sorted(book.glob("exercises/*.md")))
+    return {path.stem: path for path in found}
 
 
 def read_sheet(path: Path) -> Sheet:

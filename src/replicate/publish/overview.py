@@ -42,7 +42,12 @@ def scorecard(results: Mapping[str, Results]) -> dict[str, Any]:
         }
         for (slug, paper), holm in zip(papers.items(), adjusted, strict=True)
     ]
-    claims = [(papers[s].claims[name], c) for s in papers for name, c in results[s].claims.items()]
+    claims = [
+        (paper.claims[name], found)
+        for slug, paper in papers.items()
+        for name, found in results[slug].claims.items()
+        if name in paper.claims  # a draft shows the recorded results, whose claims may be gone
+    ]
     reported, ours = (
         Counter(found.verdict for claim, found in claims if claim.our_test == ours)
         for ours in (False, True)

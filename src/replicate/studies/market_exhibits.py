@@ -36,10 +36,10 @@ COSTS = (0, 1, 2, 3, 5, 7, 10, 15, 20)
 
 
 def model_name(model: str) -> str:
-    slug = model.removesuffix("_repaired")
-    if slug not in our_papers():
+    slug, papers = model.removesuffix("_repaired"), our_papers()
+    if slug not in papers:
         return label(model)
-    return our_papers()[slug].name + ("" if slug == model else ", repaired")
+    return papers[slug].name + ("" if slug == model else ", repaired")
 
 
 class MarketExhibits(Market):

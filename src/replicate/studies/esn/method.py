@@ -111,9 +111,15 @@ class Method(BaseMethod):
             task = task.on({name: rescaled(task.prices[name], factors[name]) for name in factors})
         training = {name: self._training_blocks(task, name) for name in task.prices}
 
+        learned = [task.prices[name].index[b.origins + 1] for name, b in training.items()]
+        latest = max((dates[-1] for dates in learned if len(dates)), default=task.train.first)
+
         def as_quoted(series: str) -> SeriesForecast:
             found = self._forecast(task, series, training, seed)
-            return found._replace(values=found.values / factors[series][found.origins])
+            last = task.prices[series]["close"].iloc[found.origins]
+            # A stock that was suspended before this fit has an origin older than what it learned.
+            values = np.where(last.index < latest, last, found.values)
+            return found._replace(values=values / factors[series][found.origins])
 
         return each_series(task, as_quoted)
 
