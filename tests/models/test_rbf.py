@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 
 from replicate import LSSVR, RBFNetwork
 from replicate.errors import DivergenceWarning
@@ -92,3 +94,11 @@ def test_least_squares_weights_on_kmeans_centres():
 def test_random_weights_fill_their_range():
     weights = RBFNetwork(X[:100], weights="random", epochs=0, random_state=0).fit(X, y).weights_
     assert_allclose([weights.min(), weights.max()], [-0.1, 0.1], rtol=0.05)
+
+
+def test_a_ridge_gives_scikit_learns_weights():
+    X, y = np.random.default_rng(0).random((60, 2)), np.random.default_rng(1).random(60)
+    network = RBFNetwork(X[:6], 2.0, epochs=0, ridge=1e-3).fit(X, y)
+    design = np.c_[rbf_kernel(X, X[:6], gamma=1 / 8), np.ones(60)]
+    expected = Ridge(1e-3, fit_intercept=False).fit(design, y).coef_
+    assert [*network.weights_, network.bias_] == pytest.approx(expected)

@@ -43,6 +43,9 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
         Drop a step that raises the error, and halve the rate.
     random_state
         Seeds k-means and random weights.
+    ridge
+        Least squares adds this times the sum of the squares of :math:`w` and :math:`b`. Without
+        it, wide units get huge weights that cancel.
 
     Attributes
     ----------
@@ -78,6 +81,7 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
         epochs: int = 100,
         backtrack: bool = True,
         random_state: Any = None,
+        ridge: float = 0.0,
     ) -> None:
         self.centres = centres
         self.width = width
@@ -87,6 +91,7 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
         self.epochs = epochs
         self.backtrack = backtrack
         self.random_state = random_state
+        self.ridge = ridge
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Place the units, set the first weights, and descend."""
@@ -139,7 +144,7 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
             draws = np.random.default_rng(self.random_state).random(n_units)
             return (2 * draws - 1) / np.sqrt(n_units), bias
         design = np.vstack([bumps(centres, widths, X), np.ones(len(X))]).T
-        solution = LeastSquares(design, y).solve()
+        solution = LeastSquares(design, y).solve(checks.number("ridge", self.ridge, 0))
         return solution[:-1], solution[-1]
 
 

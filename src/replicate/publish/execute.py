@@ -30,7 +30,7 @@ PAGES_WORTH_PAIRING = 4
 """With fewer, one is likely to be most of the work, and should have all the workers."""
 _PROGRESS = "{desc}{bar:30} {n}/{total} cells, {elapsed}"
 _KERNEL = [
-    "--IPKernelApp.log_level=ERROR",
+    "--IPKernelApp.log_level=CRITICAL",
     "--HistoryManager.enabled=False",
     "--IPKernelApp.exec_lines=__import__('replicate.processes').processes.collect_garbage_rarely()",
 ]

@@ -30,6 +30,7 @@ from replicate.studies.method import Assumed, BaseMethod, Stated
 INPUTS = ("open", "high", "low", "close", "volume", "amount")
 GAMMAS = np.geomspace(1, 1e6, 10)
 SIGMAS = np.geomspace(0.1, 32, 10)
+RIDGES = np.geomspace(1e-14, 1e-2, 7)
 TRAIN_DAYS, TEST_DAYS = 486, 50
 
 
@@ -69,9 +70,15 @@ class Method(BaseMethod):
     ] = "halving"
     ordinary_size: Annotated[PositiveInt, Field(le=50), Assumed("Ordinary network's centres")] = 20
     ordinary_weights: Annotated[
-        Literal["least-squares", "random"],
-        Assumed("Ordinary network's weights", ["random"], [1], rolls=False),
-    ] = "least-squares"
+        Literal["ridge", "least-squares", "random"],
+        Assumed(
+            "Ordinary network's weights",
+            ["least-squares", "random"],
+            [1],
+            {"ridge": "least squares with a ridge", "least-squares": "plain least squares"},
+            rolls=False,
+        ),
+    ] = "ridge"
 
     @property
     def layout(self) -> Layout:
@@ -169,12 +176,12 @@ class Method(BaseMethod):
 
     def _ordinary_start(self, X: np.ndarray, y: np.ndarray, seed: int) -> RBFNetwork:
         centres = kmeans_centres(X, self.ordinary_size, derive_seed(seed, "centres"))
-        width = best_on_the_last_fifth(
-            [RBFNetwork(centres, w, epochs=0) for w in SIGMAS], X, y
-        ).width
-        return RBFNetwork(
-            centres, width, self.ordinary_weights, random_state=derive_seed(seed, "weights")
-        )
+        ridges = [0.0] if self.ordinary_weights == "least-squares" else RIDGES
+        tried = [RBFNetwork(centres, w, epochs=0, ridge=r) for w, r in product(SIGMAS, ridges)]
+        best = best_on_the_last_fifth(tried, X, y)
+        if self.ordinary_weights == "random":
+            best.set_params(weights="random", random_state=derive_seed(seed, "weights"))
+        return best
 
 
 def _column(table: pd.DataFrame, name: str) -> np.ndarray:
