@@ -171,7 +171,7 @@ def test_every_command_says_what_it_did(command, walk, with_splits):
     prices.to_csv("p.csv")
     Path("model.py").write_text("def forecast(prices, start): return prices['close'].shift()")
     audit = ["audit", "model.py:forecast", "p.csv", "--cuts", "1", "--placebos", "0"]
-    assert "have doubtful bars" in command("sweep", "ga", "p.csv").stdout
+    assert "had doubtful bars" in command("sweep", "ga", "p.csv").stdout
     texts = [
         command("run", "ga", "p.csv").stdout,
         json.dumps(

@@ -141,7 +141,7 @@ def _counted(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     if years.between(1900, 2099).all() and months.between(1, 12).all():
         counted = 12 * years + months
         if counted.nunique() > 12 and counted.diff().abs().median() == 1:  # 200102 is a month
-            return _possible(pd.to_datetime(numbers.astype(int), format="%Y%m")), text[:0]
+            return stamps[:0], years.astype(int).astype(str) + months.map("-{:02.0f}".format)
     usual = np.ceil(digits.median())  # One mistyped 20240213 must not make Unix times of all.
     if usual <= 8 or (usual in (10, 12, 14) and text.str.match(r"\s*(19|20)").all()):
         packed = text.str.strip().str.replace(r"\.0+$", "", regex=True)

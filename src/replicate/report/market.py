@@ -63,10 +63,10 @@ def _by_series(table: pd.DataFrame) -> list[str]:
         median = ratio(rows["relative_rmse"].median())
         lines.append(f"{protocol}{files}: the median error is {median} times the last price's.")
         lines += [WHY_NO_VERDICT[protocol]] if protocol in WHY_NO_VERDICT else _verdicts(rows)
-    noted = {"had something left out": "Left out:", "were adjusted": "Adjusted for"}
+    noted = {"had something left out": "Left out:", "needed adjusting": "Adjusted for"}
     counts = {
         what: done["notes"].str.contains(mark, regex=False).sum()
-        for what, mark in (noted | {"have doubtful bars": "Doubtful, and kept:"}).items()
+        for what, mark in (noted | {"had doubtful bars": "Doubtful, and kept:"}).items()
     }
     if said := ", ".join(f"{count:,} {what}" for what, count in counts.items() if count):
         lines.append(f"Of their prices, {said}. The table's notes give the dates.")

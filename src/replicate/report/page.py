@@ -44,7 +44,8 @@ _REPORT = """<div class="replicate-report tex2jax_ignore mathjax_ignore">
 .replicate-report td { white-space: nowrap; }
 .replicate-report :is(th, td).number { text-align: right; }
 .replicate-report figure { margin: 1.5rem 0; }
-.replicate-report figcaption { opacity: .8; font-size: .9em; margin: .3rem 0; text-align: left; }
+.replicate-report figcaption { opacity: .8; font-size: .9em; margin: .3rem 0; text-align: left;
+  color: inherit; font-weight: inherit; padding: 0; }
 .replicate-report img { width: 100%; max-width: 54rem; }
 </style>
 {% for part in sections %}

@@ -12,7 +12,7 @@ from replicate.evaluation.dating import Quantity
 from replicate.evaluation.hindsight import Hindsight
 from replicate.evaluation.leaks import LeakCheck
 from replicate.evaluation.skill import Skill, skill
-from replicate.figures.exhibit import Plot, p_value
+from replicate.figures.exhibit import Plot
 from replicate.prices.table import COLUMNS
 from replicate.report import plots, words
 from replicate.report.leak_report import LeakReport
@@ -128,7 +128,11 @@ class ScriptFindings(LeakReport):
             f"It calls {hits:.1%} of {count:,} right, and always calling the commonest class gets "
             f"{baseline:.1%}"
         )
-        return f"{said}: {verdict} (p={p_value(p)})." if verdict else f"{said}: too few to tell."
+        return (
+            f"{said}: {verdict} ({words.p_in_words(p)})."
+            if verdict
+            else f"{said}: too few to tell."
+        )
 
     def _parts(self) -> list[tuple[str, str]]:
         worth = self._hindsight_in_words()

@@ -38,6 +38,10 @@ WHY_NO_VERDICT = {
 }
 
 
+def p_in_words(value: float) -> str:
+    return f"p={p_value(value)}".replace("=<", "<")
+
+
 def verdict_in_words(skill: Skill) -> str:
     mended = f"{ratio(skill.without_doubts)} with the doubtful bars mended"
     if skill.verdict is None and skill.origins >= FEWEST_ORIGINS:
@@ -63,7 +67,7 @@ def verdict_in_words(skill: Skill) -> str:
         return f"{opening}: some of its forecasts diverge."
     words = (
         f"{opening}: its error is {ratio(skill.relative_rmse)} times as large, and it wins "
-        f"{skill.windows_won:,} of {skill.windows:,} windows (p={p_value(skill.p_value)})."
+        f"{skill.windows_won:,} of {skill.windows:,} windows ({p_in_words(skill.p_value)})."
     )
     if not math.isnan(skill.without_doubts):
         words += f" The ratio is {mended}, and the verdict is the same."
@@ -84,7 +88,7 @@ def information_in_words(found: Information) -> str:
         return "Not informative: it forecasts the same move every time."
     measured = (
         f"the rank correlation of forecast and actual returns is {found.rank_correlation:.3f} "
-        f"(p={p_value(found.information_p_value)})."
+        f"({p_in_words(found.information_p_value)})."
     )
     if found.informative:
         return f"Informative: {measured}"
@@ -122,7 +126,7 @@ def payoff_in_words(worth: Worth, cost: float | None = None) -> str:
         words.append(f"At the next open, it {result('open')}.")
     if [*ledgers.values()][-1].break_even:
         chance = "more than luck" if paid.gain_p_value < LEVEL else "within luck"
-        words.append(f"That last gain is {chance} (p={p_value(paid.gain_p_value)}).")
+        words.append(f"That last gain is {chance} ({p_in_words(paid.gain_p_value)}).")
     return " ".join(words)
 
 
