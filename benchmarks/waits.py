@@ -2,7 +2,7 @@
 
     python benchmarks/waits.py [commands] [sweeps] [peers] [book] [tests]
 
-By default it runs the first three, in about five minutes. `book` and `tests` take an hour
+By default it runs the first three, in about twenty minutes. `book` and `tests` take over an hour
 together, and `book` needs the papers' prices. It times the last commit.
 """
 
@@ -85,17 +85,17 @@ def commands(scratch: Path, trees: list[Path]) -> None:
 
 
 def sweeps(scratch: Path, trees: list[Path]) -> None:
-    """A file's cost is what four more files add, on one worker."""
-    few, more = (market(scratch / f"long-{count}", count, 5030) for count in (1, 5))
+    """A file's cost is what more files add to two, which already make a market, on one worker."""
+    folders = {count: market(scratch / f"long-{count}", count, 5030) for count in (2, 4, 32)}
     for slug in SLUGS:
-        sweep = *REPLICATE, "sweep", slug, "--jobs", 1
-        then, now = (
-            (best(t, *sweep, more).seconds - best(t, *sweep, few).seconds) / 4 for t in trees
-        )
-        note = f"5,000 files on two workers: {now * 2500 / 60:.0f} min"
-        row(
-            f"sweep {slug}, a file of 20 years", then, now, 3 * (slug in ("lssvr", "wavelet")), note
-        )
+        is_slow = slug in ("lssvr", "wavelet")
+        sweep, count = (*REPLICATE, "sweep", slug, "--jobs", 1), 4 if is_slow else 32
+        costs = []
+        for tree in trees:
+            _, few, more = (wait_for(tree, *sweep, folders[n]).seconds for n in (2, 2, count))
+            costs.append((more - few) / (count - 2))  # the first run compiled
+        note = f"5,000 files on two workers: {costs[1] * 2500 / 60:.0f} min"
+        row(f"sweep {slug}, a file of 20 years", *costs, 3 * is_slow, note)
     for count in (100, 1000):
         folder = market(scratch / f"many-{count}", count, 2520)
         then, now = (wait_for(tree, *REPLICATE, "sweep", "lms", folder) for tree in trees)

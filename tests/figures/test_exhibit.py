@@ -29,6 +29,12 @@ def test_a_gap_is_a_dash_and_divergence_is_infinity():
     assert list(text["x"]) == ["–", "∞", "0.13"]
 
 
+def test_a_table_with_no_rows_says_so():
+    table = Table(pd.DataFrame({"a": [], "b": []}), "")
+    assert "There is none." in table._repr_html_()
+    assert table.csv().strip() == "index,a,b"
+
+
 def test_drawing_leaves_the_callers_style_alone():
     before = dict(matplotlib.rcParams)
     assert single_layer().png.startswith(b"\x89PNG")

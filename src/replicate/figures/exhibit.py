@@ -62,7 +62,8 @@ class Table:
     def text(self) -> pd.DataFrame:
         """Every cell as it is printed, the index included."""
         frame = self.frame.rename_axis(self.frame.index.name or "").reset_index()
-        return frame.apply(lambda column: [self._cell(column.name, value) for value in column])
+        cells = [[self._cell(name, value) for value in column] for name, column in frame.items()]
+        return pd.DataFrame(cells, frame.columns).T
 
     def csv(self) -> str:
         """A column that is printed in per cent is in per cent here too, and its name says so."""
@@ -106,6 +107,7 @@ class Table:
             )
 
         body = "\n".join(row("td", cells) for cells in text.itertuples(index=False))
+        body = body or f'<tr><td class="words" colspan="{len(kinds)}">There is none.</td></tr>'
         return (
             '<div class="exhibit-table tex2jax_ignore mathjax_ignore" tabindex="0"><table>'
             f"<thead>{row('th', text.columns)}</thead><tbody>{body}</tbody></table></div>"
